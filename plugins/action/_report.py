@@ -10,8 +10,8 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import InputError, NodemendError
+from ..module_utils._options.areas import SHARED
 from ..module_utils._options.settings import Settings, words
-from ..module_utils._options.specs import SHARED
 from ..plugin_utils import _ledger
 from ..plugin_utils._loan import missing_libraries
 from ..plugin_utils._reports import artifact, baseline, document, earlier, files, terminal

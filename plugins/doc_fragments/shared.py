@@ -71,19 +71,6 @@ options:
   _rke:
     description: Private. What RKE's cluster.yml says of the node. The action plugin fills it in.
     type: dict
-  _controller:
-    description: Private. The action plugin fills it in.
-    type: dict
-    suboptions:
-      loan:
-        description: The collection's code and the controller's YAML and TOML parsers.
-        type: str
-      module:
-        description: The module to run from that code.
-        type: str
-      python:
-        description: The controller's interpreter, for messages.
-        type: str
 attributes:
   check_mode:
     description: Predicts the result and writes nothing.

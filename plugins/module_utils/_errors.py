@@ -53,3 +53,11 @@ class Unparsable(CannotTell):
 
 class CannotEdit(NodemendError):
     """A file cannot be edited without changing more than was meant. The repair becomes manual."""
+
+
+def crash_site(error: Exception) -> str:
+    """The type and the place of a bug. Its own text may quote a file, and so a secret."""
+    place = error.__traceback__
+    while place and place.tb_next:
+        place = place.tb_next
+    return type(error).__name__ + (f" in {place.tb_frame.f_code.co_filename.rpartition('/')[2]}, line {place.tb_lineno}" if place else "")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 MASK = "********"
+MIN_KNOWN_LENGTH = 6  # to mask a shorter secret wherever it occurs would mangle other words, and so give it away
 
 # Takes the kind of secret (credentials, key or value) and its text, and gives what stands in its place.
 Mask = Callable[[str, str], str]
@@ -67,14 +68,16 @@ def redact(text: str, mask: Mask | None = None) -> str:
     return text
 
 
-def redact_all(value: Any) -> Any:
-    """A JSON-ready copy with every string redacted, and bytes that are not UTF-8 replaced."""
+def redact_all(value: Any, known: Sequence[str] = ()) -> Any:
+    """A JSON-ready copy with every string redacted, and bytes that are not UTF-8 replaced. `known` are secrets that the user gave."""
     if isinstance(value, str):
+        for secret in (secret for secret in known if len(secret) >= MIN_KNOWN_LENGTH):
+            value = value.replace(secret, MASK)
         return redact(value.encode("utf-8", "replace").decode())
     if isinstance(value, dict):
-        return {redact_all(str(key)): redact_all(item) for key, item in value.items()}
+        return {redact_all(str(key)): redact_all(item, known) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
-        return [redact_all(item) for item in value]
+        return [redact_all(item, known) for item in value]
     return value
 
 

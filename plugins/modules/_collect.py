@@ -37,17 +37,20 @@ snapshot:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._engine.collection import collect
-from ..module_utils._engine.module import run
+from ..module_utils._engine.module import run_alone
+from ..module_utils._engine.operations import Result
 from ..module_utils._engine.selection import select
-from ..module_utils._options.specs import spec_of
+from ..module_utils._host.disk import DiskHost
+from ..module_utils._options.settings import Settings
+
+
+def operation(host: DiskHost, settings: Settings, check_mode: bool) -> Result:
+    return collect(host, settings, select(settings))
 
 
 def main() -> None:
-    module = AnsibleModule(spec_of("_collect"), supports_check_mode=True)
-    run(module, lambda host, settings: collect(host, settings, select(settings)))
+    run_alone("_collect", operation)
 
 
 if __name__ == "__main__":

@@ -35,17 +35,14 @@ EXAMPLES = r"""
 
 RETURN = r""" # """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._checks.coreos.wanted import calico_node, updates
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import Spec, spec_of
+from ..module_utils._engine.module import repairing, run_alone
 
-OPTIONS: Spec = {"unit": {"type": "str"}, "activate": {"type": "bool", "default": False}, "mask_updates": {"type": "bool", "default": False}}
+operation = repairing([], [calico_node, updates])
 
 
 def main() -> None:
-    run_repair(AnsibleModule({**spec_of("_coreos"), **OPTIONS}, supports_check_mode=True), [], [calico_node, updates])
+    run_alone("_coreos", operation)
 
 
 if __name__ == "__main__":

@@ -38,22 +38,19 @@ EXAMPLES = r"""
 
 RETURN = r""" # """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._checks.coreos.survey import survey
-from ..module_utils._engine.module import run
-from ..module_utils._options.specs import Spec, spec_of
+from ..module_utils._engine.module import run_alone
+from ..module_utils._engine.operations import Result
+from ..module_utils._host.disk import DiskHost
+from ..module_utils._options.settings import Settings
 
-OPTIONS: Spec = {
-    "env": {"type": "dict"},
-    "env_file": {"type": "str"},
-    "env_text": {"type": "str", "no_log": True},
-    "own_network": {"type": "bool", "default": False},
-}
+
+def operation(host: DiskHost, settings: Settings, check_mode: bool) -> Result:
+    return survey(host, settings)
 
 
 def main() -> None:
-    run(AnsibleModule({**spec_of("_coreos_info"), **OPTIONS}, supports_check_mode=True), survey)
+    run_alone("_coreos_info", operation)
 
 
 if __name__ == "__main__":

@@ -35,19 +35,20 @@ survey:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._engine.module import run
+from ..module_utils._engine.module import run_alone
+from ..module_utils._engine.operations import Result
+from ..module_utils._host.disk import DiskHost
 from ..module_utils._install.survey import survey
 from ..module_utils._node.node import Node
-from ..module_utils._options.specs import Spec, spec_of
+from ..module_utils._options.settings import Settings
 
-OPTIONS: Spec = {"platform": {"type": "str", "choices": ["kubeadm", "rke"], "required": True}}
+
+def operation(host: DiskHost, settings: Settings, check_mode: bool) -> Result:
+    return {"changed": False, "survey": survey(Node(host, settings), settings.options["platform"])}
 
 
 def main() -> None:
-    module = AnsibleModule({**spec_of("_platform_info"), **OPTIONS}, supports_check_mode=True)
-    run(module, lambda host, settings: {"changed": False, "survey": survey(Node(host, settings), settings.options["platform"])})
+    run_alone("_platform_info", operation)
 
 
 if __name__ == "__main__":

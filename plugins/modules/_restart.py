@@ -94,22 +94,21 @@ notes:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._engine.activation import activate
-from ..module_utils._engine.module import run
+from ..module_utils._engine.module import run_alone
+from ..module_utils._engine.operations import Result
 from ..module_utils._engine.preparation import prepare
-from ..module_utils._options.rolling import OPTIONS, STAGE_OPTIONS
-from ..module_utils._options.specs import spec_of
+from ..module_utils._host.disk import DiskHost
+from ..module_utils._options.settings import Settings
+
+
+def operation(host: DiskHost, settings: Settings, check_mode: bool) -> Result:
+    stage = settings.options["stage"]
+    return activate(host, settings, check_mode) if stage == "after" else prepare(host, settings, stage == "before_rollback", check_mode)
 
 
 def main() -> None:
-    module = AnsibleModule({**spec_of("_restart"), **OPTIONS, **STAGE_OPTIONS}, supports_check_mode=True)
-    stage = module.params["stage"]
-    if stage == "after":
-        run(module, lambda host, settings: activate(host, settings, module.check_mode))
-    else:
-        run(module, lambda host, settings: prepare(host, settings, stage == "before_rollback", module.check_mode))
+    run_alone("_restart", operation)
 
 
 if __name__ == "__main__":

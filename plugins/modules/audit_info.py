@@ -128,17 +128,19 @@ runs:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._engine.module import run
-from ..module_utils._engine.operations import audit_node
+from ..module_utils._engine.module import run_alone
+from ..module_utils._engine.operations import Result, audit_node
 from ..module_utils._engine.selection import select
-from ..module_utils._options.specs import spec_of
+from ..module_utils._host.disk import DiskHost
+from ..module_utils._options.settings import Settings
+
+
+def operation(host: DiskHost, settings: Settings, check_mode: bool) -> Result:
+    return audit_node(host, settings, select(settings))
 
 
 def main() -> None:
-    module = AnsibleModule(spec_of("audit_info"), supports_check_mode=True)
-    run(module, lambda host, settings: audit_node(host, settings, select(settings)))
+    run_alone("audit_info", operation)
 
 
 if __name__ == "__main__":

@@ -53,15 +53,14 @@ run_id:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._checks.calico.wanted import wanted
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import spec_of
+from ..module_utils._engine.module import repairing, run_alone
+
+operation = repairing(["calico"], [wanted])
 
 
 def main() -> None:
-    run_repair(AnsibleModule(spec_of("calico_etcd_tls"), supports_check_mode=True), ["calico"], [wanted])
+    run_alone("calico_etcd_tls", operation)
 
 
 if __name__ == "__main__":

@@ -61,15 +61,14 @@ run_id:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._checks.cni.wanted import wanted_config
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import spec_of
+from ..module_utils._engine.module import repairing, run_alone
+
+operation = repairing(["cni"], [wanted_config])
 
 
 def main() -> None:
-    run_repair(AnsibleModule(spec_of("cni_config"), supports_check_mode=True), ["cni"], [wanted_config])
+    run_alone("cni_config", operation)
 
 
 if __name__ == "__main__":

@@ -70,23 +70,15 @@ run_id:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._checks.cni.catalog import PLUGIN_CHECKS
 from ..module_utils._checks.cni.wanted import wanted_plugins
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import Spec, spec_of
+from ..module_utils._engine.module import repairing, run_alone
 
-OPTIONS: Spec = {
-    "plugins": {"type": "list", "elements": "str"},
-    "replace": {"type": "bool", "default": False},
-    "directory": {"type": "str"},
-}
+operation = repairing([check.id for check in PLUGIN_CHECKS], [wanted_plugins])
 
 
 def main() -> None:
-    module = AnsibleModule({**spec_of("cni_plugins"), **OPTIONS}, supports_check_mode=True)
-    run_repair(module, [check.id for check in PLUGIN_CHECKS], [wanted_plugins])
+    run_alone("cni_plugins", operation)
 
 
 if __name__ == "__main__":

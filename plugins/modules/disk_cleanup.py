@@ -61,16 +61,13 @@ run_id:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
+from ..module_utils._engine.module import repairing, run_alone
 
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import spec_of
+operation = repairing(["disk"], _cleanup_asked=True)
 
 
 def main() -> None:
-    module = AnsibleModule(spec_of("disk_cleanup"), supports_check_mode=True)
-    module.params["_cleanup_asked"] = True
-    run_repair(module, ["disk"])
+    run_alone("disk_cleanup", operation)
 
 
 if __name__ == "__main__":

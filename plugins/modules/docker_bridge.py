@@ -83,24 +83,14 @@ run_id:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._checks.network.wanted_bridge import wanted
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import Spec, spec_of
+from ..module_utils._engine.module import repairing, run_alone
 
-OPTIONS: Spec = {
-    "name": {"type": "str"},
-    "subnets": {"type": "list", "elements": "str"},
-    "gateways": {"type": "list", "elements": "str"},
-    "driver_options": {"type": "dict"},
-    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-}
+operation = repairing(["network.range_overlap"], [wanted])
 
 
 def main() -> None:
-    module = AnsibleModule({**spec_of("docker_bridge"), **OPTIONS}, supports_check_mode=True)
-    run_repair(module, ["network.range_overlap"], [wanted])
+    run_alone("docker_bridge", operation)
 
 
 if __name__ == "__main__":

@@ -51,16 +51,14 @@ run_id:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._checks.host_network.catalog import CHECKS
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import spec_of
+from ..module_utils._engine.module import repairing, run_alone
+
+operation = repairing([check.id for check in CHECKS])
 
 
 def main() -> None:
-    module = AnsibleModule(spec_of("host_network"), supports_check_mode=True)
-    run_repair(module, [check.id for check in CHECKS])
+    run_alone("host_network", operation)
 
 
 if __name__ == "__main__":

@@ -49,16 +49,13 @@ run_id:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
+from ..module_utils._engine.module import repairing, run_alone
 
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import spec_of
+operation = repairing(["kubelet"], prepare=True)
 
 
 def main() -> None:
-    module = AnsibleModule(spec_of("kubelet_config"), supports_check_mode=True)
-    module.params["prepare"] = module.params["prepare"] is not False
-    run_repair(module, ["kubelet"])
+    run_alone("kubelet_config", operation)
 
 
 if __name__ == "__main__":

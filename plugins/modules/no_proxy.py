@@ -77,25 +77,14 @@ run_id:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._checks.proxy.wanted import wanted
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import Spec, spec_of
+from ..module_utils._engine.module import repairing, run_alone
 
-OPTIONS: Spec = {
-    "entries": {"type": "list", "elements": "str"},
-    "http_proxy": {"type": "str"},
-    "https_proxy": {"type": "str"},
-    "proxy_username": {"type": "str"},
-    "proxy_password": {"type": "str", "no_log": True},
-    "services": {"type": "list", "elements": "str"},
-}
+operation = repairing(["proxy"], [wanted])
 
 
 def main() -> None:
-    module = AnsibleModule({**spec_of("no_proxy"), **OPTIONS}, required_by={"proxy_password": "proxy_username"}, supports_check_mode=True)
-    run_repair(module, ["proxy"], [wanted])
+    run_alone("no_proxy", operation)
 
 
 if __name__ == "__main__":

@@ -57,14 +57,13 @@ run_id:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
+from ..module_utils._engine.module import repairing, run_alone
 
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import spec_of
+operation = repairing(["all"])
 
 
 def main() -> None:
-    run_repair(AnsibleModule(spec_of("repair"), supports_check_mode=True), ["all"])
+    run_alone("repair", operation)
 
 
 if __name__ == "__main__":

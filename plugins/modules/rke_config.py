@@ -71,34 +71,26 @@ run_id:
 import dataclasses
 import os
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._checks.rke.source import discover
 from ..module_utils._checks.rke.wanted import wanted
-from ..module_utils._engine.module import run
-from ..module_utils._engine.operations import Result, repair_node
-from ..module_utils._engine.selection import select
+from ..module_utils._engine.module import repairing, run_alone
+from ..module_utils._engine.operations import Result
 from ..module_utils._host.disk import DiskHost
 from ..module_utils._host.own_files import OwnFiles
 from ..module_utils._options.settings import Settings
-from ..module_utils._options.specs import Spec, spec_of
 
-OPTIONS: Spec = {"path": {"type": "path"}, "addon_job_timeout": {"type": "int"}, "state_dir": {"type": "path"}}
+
+def operation(host: DiskHost, settings: Settings, check_mode: bool) -> Result:
+    options = settings.options
+    path = options["path"] or options["rke_cluster_file"] or discover(host)
+    path = os.path.abspath(path) if host.live else os.path.join("/", path)
+    if host.live and options["state_dir"]:
+        host = OwnFiles(path, options["state_dir"])
+    return repairing(["rke"], [wanted])(host, dataclasses.replace(settings, options={**options, "rke_cluster_file": path}), check_mode)
 
 
 def main() -> None:
-    module = AnsibleModule({**spec_of("rke_config"), **OPTIONS}, supports_check_mode=True)
-
-    def operation(host: DiskHost, settings: Settings) -> Result:
-        options = settings.options
-        path = options["path"] or options["rke_cluster_file"] or discover(host)
-        path = os.path.abspath(path) if host.live else os.path.join("/", path)
-        if host.live and options["state_dir"]:
-            host = OwnFiles(path, options["state_dir"])
-        settings = dataclasses.replace(settings, options={**options, "rke_cluster_file": path})
-        return repair_node(host, settings, [wanted, *select(settings, ["rke"])], module.check_mode)
-
-    run(module, operation)
+    run_alone("rke_config", operation)
 
 
 if __name__ == "__main__":

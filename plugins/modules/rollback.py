@@ -40,16 +40,14 @@ restarts:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._engine.module import run
+from ..module_utils._engine.module import run_alone
 from ..module_utils._engine.operations import roll_back
-from ..module_utils._options.specs import spec_of
+
+operation = roll_back
 
 
 def main() -> None:
-    module = AnsibleModule(spec_of("rollback"), supports_check_mode=True)
-    run(module, lambda host, settings: roll_back(host, settings, module.check_mode))
+    run_alone("rollback", operation)
 
 
 if __name__ == "__main__":

@@ -69,22 +69,20 @@ run_id:
   returned: success
 """
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ..module_utils._checks.network.wanted_route import wanted
-from ..module_utils._engine.module import run_repair
-from ..module_utils._options.specs import Spec, spec_of
+from ..module_utils._engine.module import repairing, run_alone
+from ..module_utils._engine.operations import Result
+from ..module_utils._host.disk import DiskHost
+from ..module_utils._options.settings import Settings
 
-OPTIONS: Spec = {
-    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-    "always": {"type": "bool", "default": False},
-}
+
+def operation(host: DiskHost, settings: Settings, check_mode: bool) -> Result:
+    scope = ["network.service_route", "network.service_ip_claimed"] if settings.options["state"] == "present" else []
+    return repairing(scope, [wanted])(host, settings, check_mode)
 
 
 def main() -> None:
-    module = AnsibleModule({**spec_of("service_route"), **OPTIONS}, supports_check_mode=True)
-    scope = ["network.service_route", "network.service_ip_claimed"] if module.params["state"] == "present" else []
-    run_repair(module, scope, [wanted])
+    run_alone("service_route", operation)
 
 
 if __name__ == "__main__":

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import base64
 import importlib.util
-import io
 import marshal
 import shutil
 import subprocess
 import sys
-import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..module_utils._carrier import PACKAGE
 from ..module_utils._formats.lent import INSTALL_REQUIREMENTS, PACKAGES
 from ._interpreter import OWN, Python
 from ._workspace import kept, once
 
 PLUGINS = Path(__file__).parents[1]
+PACKAGE = "nodemend_lent"  # what the carrier calls `plugins`
 
 # Runs under the compiling Python. Version 2 of marshal is one that all Pythons share.
 _COMPILE = """
@@ -32,7 +31,12 @@ marshal.dump({name + "c": marshal.dumps(compile(text, name, "exec", optimize=2))
 
 def loan(python: Python | None) -> str:
     """As bytecode if the controller has a Python of the node's version, and otherwise as source."""
-    return once(f"loan-{python and python.magic}", lambda: (python and _bytecode(python)) or _pack(dict(_sources())))
+    return once(f"loan-{python and python.magic}", lambda: (python and _bytecode(python)) or _source())
+
+
+def _source() -> str:
+    sources = dict(_sources())
+    return kept("loan-source", marshal.dumps(sources, 2), lambda: _pack(sources))
 
 
 def _bytecode(python: Python) -> str | None:
@@ -62,11 +66,7 @@ def _sources() -> Iterator[tuple[str, bytes]]:
 
 
 def _pack(members: dict[str, bytes]) -> str:
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
-        for member, content in members.items():
-            file.writestr(member, content)
-    return base64.b64encode(archive.getvalue()).decode()
+    return base64.b64encode(zlib.compress(marshal.dumps(members, 2))).decode()
 
 
 def missing_libraries() -> list[str]:

@@ -10,11 +10,12 @@ from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import InputError, NodemendError
 from ..module_utils._options.settings import Settings
-from ..module_utils._options.specs import spec_of
+from ..module_utils._options.specs import REQUIRED_BY, spec_of, variables_of
 from ..module_utils._redact import redact
 from . import _approval, _cluster_file, _cni_archive, _coreos_env, _interpreter, _ledger, _symptom
 from ._interpreter import Python
@@ -27,7 +28,7 @@ Result = dict[str, Any]
 
 
 class NodeAction(ActionBase):  # type: ignore[misc]
-    """Fills in options from variables, lends the code, finds a Python, and keeps the ledger."""
+    """Fills in options from variables, validates them, lends the code, finds a Python, and keeps the ledger."""
 
     _supports_check_mode = True
     _supports_async = True
@@ -65,7 +66,7 @@ class NodeAction(ActionBase):  # type: ignore[misc]
     def options(self, variables: Variables, record: Record, task_vars: dict[str, Any]) -> dict[str, Any]:
         """The module's arguments."""
         self._check_play_variables(variables, task_vars)
-        spec = {name: rules for name, rules in spec_of(self.module).items() if name not in self._task.args}
+        spec = {name: rules for name, rules in variables_of(self.module).items() if name not in self._task.args}
         options = {**variables.options(spec), **self._task.args}
         if options.get("root") and self._connection.transport == "local":
             options["root"] = controller_path(str(options["root"]))
@@ -91,22 +92,33 @@ class NodeAction(ActionBase):  # type: ignore[misc]
                 raise InputError(f"{name} is set in the inventory, where Ansible ignores it for a play; give it with -e")
 
     def _call(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        options = self._validated(options)
         self._spare_the_disk(options)
         python = self._python(options, task_vars)
         if python:
             task_vars = {**task_vars, "ansible_python_interpreter": python.path}
-        controller = {"loan": loan(python), "module": self.module, "python": sys.executable}
+        request = {"module": self.module, "options": options, "controller_python": sys.executable, "loan": loan(python)}
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
         try:
-            result: Result = self._execute_module("nodemend.k8s._carrier", {**options, "_controller": controller}, task_vars=task_vars, wrap_async=wrap_async)
+            result: Result = self._execute_module("nodemend.k8s._carrier", request, task_vars=task_vars, wrap_async=wrap_async)
         finally:
             if not wrap_async:  # with any file that was sent along
                 self._remove_tmp_path(self._connection._shell.tmpdir)
-        result.pop("invocation", None)
         never_started = result.get("failed") and ("module_stderr" in result or "rc" in result)
         if never_started and (detail := str(result.get("module_stderr") or result.get("module_stdout") or "").strip()):
             result["msg"] = f"The module did not run to its end: {redact(detail.splitlines()[-1])}"
         return result
+
+    def _validated(self, options: dict[str, Any]) -> dict[str, Any]:
+        """As AnsibleModule would on the node, which is spared its import. Paths are expanded there."""
+        spec = {name: {**rules, "type": "str"} if rules["type"] == "path" else rules for name, rules in spec_of(self.module).items()}
+        result = ArgumentSpecValidator(spec, required_by=REQUIRED_BY).validate(options)
+        if result.unsupported_parameters:
+            known = ", ".join(sorted(name for name in spec if not name.startswith("_")))
+            raise InputError(f"Unsupported parameters for nodemend.k8s.{self.module}: {', '.join(sorted(result.unsupported_parameters))}. It takes {known}")
+        if result.error_messages:
+            raise InputError(result.error_messages[0])
+        return dict(result.validated_parameters)
 
     def _spare_the_disk(self, options: dict[str, Any]) -> None:
         """With pipelining and /run a module needs no free space. Python skips a TMPDIR that it may not write to."""

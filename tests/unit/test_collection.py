@@ -11,7 +11,7 @@ import yaml
 from tools.generate_docs import PROJECT, docstrings, fragment_options
 
 NODE_MODULES = [path.stem for path in sorted(PROJECT.glob("plugins/modules/*.py")) if "def main" in path.read_text()]
-LAYERS = ["_install", "_engine", "_checks", "_repair", "_node", "_options", "_formats", "_host", "_carrier", "_redact", "_errors"]
+LAYERS = ["_install", "_engine", "_checks", "_repair", "_node", "_options", "_formats", "_host", "_redact", "_errors"]
 
 
 class Captured(Exception):
@@ -38,7 +38,7 @@ def test_docs_and_argument_spec_agree(name, monkeypatch):
         raise Captured(argument_spec, supports_check_mode)
 
     module = importlib.import_module(f"plugins.modules.{name}")
-    monkeypatch.setattr(module, "AnsibleModule", capture)
+    monkeypatch.setattr("ansible.module_utils.basic.AnsibleModule", capture)
     with pytest.raises(Captured) as captured:
         module.main()
     spec, supports_check_mode = captured.value.args

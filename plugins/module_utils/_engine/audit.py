@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import datetime
-import os
-import traceback
 from collections.abc import Iterable
 
 from .._checks.check import Check, Finding
-from .._errors import CannotEdit, CannotTell, InputError, Refused
+from .._errors import CannotEdit, CannotTell, InputError, Refused, crash_site
 from .._node.node import Node
 from .._options.settings import named_by
 from .._repair.changes import Action, Fix
@@ -36,10 +34,7 @@ def inspect(node: Node, check: Check) -> list[Finding]:
     except CannotTell as error:
         found.append(Finding(f"Could not check: {error}.", error.remedy, error.path, "unknown"))
     except Exception as error:
-        # The error's own text may quote a file, so only its type and place are shown.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        summary = f"The check crashed: {type(error).__name__} in {os.path.basename(place.filename)}, line {place.lineno}."
-        found = [Finding(summary, "Report this as a bug in nodemend.k8s.", status="unknown")]
+        found = [Finding(f"The check crashed: {crash_site(error)}.", "Report this as a bug in nodemend.k8s.", status="unknown")]
     return [_waived(node, dataclasses.replace(finding, id=check.id)) for finding in found]
 
 

@@ -1,43 +1,80 @@
-"""What every module's `main` shares: the host, the settings, errors and redaction."""
+"""What every node module shares: the host, the settings, errors and redaction. A module itself is one `operation`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+import contextlib
+import dataclasses
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from .._checks.check import Check
-from .._errors import CannotTell, InputError, NodemendError
+from .._errors import CannotTell, InputError, NodemendError, crash_site
 from .._formats import lent
 from .._host.disk import DiskHost
 from .._host.live import LiveHost
 from .._host.snapshot import SnapshotHost
 from .._options.settings import Settings
+from .._options.specs import REQUIRED_BY, secrets_in, spec_of
 from .._redact import redact_all
 from .operations import Result, repair_node
 from .selection import select
 
-if TYPE_CHECKING:
-    from ansible.module_utils.basic import AnsibleModule
+Operation = Callable[[DiskHost, Settings, bool], Result]  # the last argument is check mode
 
 
-def run(module: AnsibleModule, operation: Callable[[DiskHost, Settings], Result]) -> None:
-    controller = module.params.pop("_controller", None) or {}
-    lent.controller["python"] = controller.get("python") or "python3"
-    options = module.params
-    module.params = redact_all(options)  # they are echoed in the result
+def repairing(scope: Sequence[str], wanted: Sequence[Check] = (), **defaults: Any) -> Operation:
+    """Repairs the checks in `scope` (areas or ids). `wanted` are the module's own checks, for state that the user asks for; they go first."""
+
+    def operation(host: DiskHost, settings: Settings, check_mode: bool) -> Result:
+        unset = {name: value for name, value in defaults.items() if settings.options.get(name) is None}
+        settings = dataclasses.replace(settings, options={**settings.options, **unset})
+        return repair_node(host, settings, [*wanted, *select(settings, scope)], check_mode)
+
+    return operation
+
+
+def _perform(name: str, operation: Operation, options: Mapping[str, Any], check_mode: bool) -> Result:
     try:
         settings = Settings.parse(options)
         select(settings)
         if options["root"] == "":
             raise InputError("root is empty; leave it out to work on the live node")
-        result = operation(SnapshotHost(options["root"]) if options["root"] else LiveHost(), settings)
+        result = operation(SnapshotHost(options["root"]) if options["root"] else LiveHost(), settings, check_mode)
     except NodemendError as error:
         message = f"{error}. {error.remedy}" if isinstance(error, CannotTell) and error.remedy else str(error)
-        module.fail_json(msg=redact_all(message), outcome=error.outcome)
-    else:
-        module.exit_json(**redact_all(result))
+        result = {"failed": True, "msg": message, "outcome": error.outcome}
+    except Exception as error:
+        result = {"failed": True, "msg": f"The module crashed: {crash_site(error)}. Report this as a bug in nodemend.k8s.", "outcome": "error"}
+    return dict(redact_all(result, secrets_in(name, options)))
 
 
-def run_repair(module: AnsibleModule, scope: Sequence[str], wanted: Sequence[Check] = ()) -> None:
-    """Repair the checks in `scope` (areas or ids). `wanted` are the module's own checks, for state that the user asks for; they go first."""
-    run(module, lambda host, settings: repair_node(host, settings, [*wanted, *select(settings, scope)], module.check_mode))
+def run_lent(operation: Operation, request: Mapping[str, Any]) -> Result:
+    """For the carrier. The controller has validated the options, but only the node can expand its paths."""
+    name, options = request["module"], dict(request["options"])
+    lent.controller["python"] = request["controller_python"]
+    for option, rules in spec_of(name).items():
+        if rules["type"] == "path" and options[option]:
+            options[option] = os.path.expanduser(os.path.expandvars(options[option]))
+    if not (options["root"] or request.get("_ansible_no_log")):
+        _log(name, request["_ansible_check_mode"])
+    return _perform(name, operation, options, request["_ansible_check_mode"])
+
+
+def _log(name: str, check_mode: bool) -> None:
+    """A line in the node's log, as every Ansible module leaves."""
+    with contextlib.suppress(ImportError):  # a portable Python may lack it
+        import syslog
+
+        syslog.openlog(f"ansible-nodemend.k8s.{name}", 0, syslog.LOG_USER)
+        syslog.syslog(syslog.LOG_INFO, "Invoked in check mode" if check_mode else "Invoked")
+
+
+def run_alone(name: str, operation: Operation) -> None:
+    """As an ordinary Ansible module, for a caller that goes past the action plugin. The node then needs its own PyYAML and tomlkit."""
+    from ansible.module_utils.basic import AnsibleModule  # the carrier runs without it
+
+    module = AnsibleModule(spec_of(name), required_by=REQUIRED_BY, supports_check_mode=True)
+    options, module.params = module.params, redact_all(module.params)  # they are echoed in the result
+    result = _perform(name, operation, options, module.check_mode)
+    (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)

@@ -1,76 +1,72 @@
-"""Argument specs. Each option here defaults to the variable of the same name with the prefix `nodemend_`.
-
-The controller imports this file too, so it holds data only.
-"""
+"""Each node module's argument spec. The controller validates by it, so it holds data only."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
-from . import calico, cni, disk, kubelet, network, rke, rolling, runtime, symptom
+from .areas import AREA_OPTIONS, ROLLING, SHARED, Spec, texts
 
-Spec = dict[str, dict[str, Any]]
-
-
-def _list() -> dict[str, Any]:
-    return {"type": "list", "elements": "str"}
-
-
-SHARED: Spec = {
-    "root": {"type": "path"},
-    "cluster": {"type": "str"},
-    "checks": _list(),
-    "skip": _list(),
-    "waivers": {"type": "list", "elements": "dict"},
-    "pod_cidrs": _list(),
-    "service_cidrs": _list(),
-    "node_cidrs": _list(),
-    "allow": _list(),
-    "restart": {"type": "str", "choices": ["auto", "always", "never"], "default": "auto"},
-    "airgap": {"type": "bool"},
-    "prepare": {"type": "bool"},
-    "plan": {"type": "raw"},
-    "run_id": {"type": "str"},
-    "_rke": {"type": "dict"},
-    "_controller": {"type": "dict", "options": {"loan": {"type": "str", "no_log": True}, "module": {"type": "str"}, "python": {"type": "str"}}},
-}
-
-# Options that only one area's checks read. Each area has a doc fragment of its name.
-AREA_OPTIONS: dict[str, Spec] = {
-    "cni": cni.OPTIONS,
-    "calico": calico.OPTIONS,
-    "network": network.OPTIONS,
-    "disk": disk.OPTIONS,
-    "runtime": runtime.OPTIONS,
-    "kubelet": kubelet.OPTIONS,
-    "rke": rke.OPTIONS,
-    "symptom": symptom.OPTIONS,
-}
-
-# The areas of each named module. Any other module takes only the shared options.
-MODULE_AREAS: dict[str, tuple[str, ...]] = {
-    "audit_info": tuple(AREA_OPTIONS),
-    "_coreos_info": ("calico",),
-    "_collect": tuple(AREA_OPTIONS),
-    "repair": tuple(AREA_OPTIONS),
-    "no_proxy": ("proxy",),
-    "cni_config": ("cni",),
-    "cni_plugins": ("cni",),
-    "calico_etcd_tls": ("calico",),
-    "service_route": ("network",),
-    "docker_bridge": ("network",),
-    "host_network": ("network",),
+_AREAS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("audit_info", "repair", "_collect"), tuple(AREA_OPTIONS)),
+    **dict.fromkeys(("cni_config", "cni_plugins"), ("cni",)),
+    **dict.fromkeys(("calico_etcd_tls", "_coreos_info"), ("calico",)),
+    **dict.fromkeys(("service_route", "docker_bridge", "host_network"), ("network",)),
     "disk_cleanup": ("disk",),
     "rke_config": ("rke",),
     "container_runtime": ("runtime",),
     "kubelet_config": ("kubelet",),
-    "kernel_config": ("kernel",),
 }
+_OFF = {"type": "bool", "default": False}
+_SECRET = {"type": "str", "no_log": True}
+_STATE = {"type": "str", "choices": ["present", "absent"], "default": "present"}
+
+# No variable stands in for these.
+_OWN: dict[str, Spec] = {
+    "no_proxy": {
+        "entries": texts(),
+        "http_proxy": {"type": "str"},
+        "https_proxy": {"type": "str"},
+        "proxy_username": {"type": "str"},
+        "proxy_password": _SECRET,
+        "services": texts(),
+    },
+    "cni_plugins": {"plugins": texts(), "replace": _OFF, "directory": {"type": "str"}},
+    "service_route": {"state": _STATE, "always": _OFF},
+    "docker_bridge": {"name": {"type": "str"}, "subnets": texts(), "gateways": texts(), "driver_options": {"type": "dict"}, "state": _STATE},
+    "rke_config": {"path": {"type": "path"}, "addon_job_timeout": {"type": "int"}, "state_dir": {"type": "path"}},
+    "_coreos": {"unit": {"type": "str"}, "activate": _OFF, "mask_updates": _OFF},
+    "_coreos_info": {"env": {"type": "dict"}, "env_file": {"type": "str"}, "env_text": _SECRET, "own_network": _OFF},
+    "_platform_info": {"platform": {"type": "str", "choices": ["kubeadm", "rke"], "required": True}},
+    "_install": {
+        "step": {"type": "str", "choices": ["init", "invite", "join", "revoke", "ready", "start_docker"], "required": True},
+        "documents": _SECRET,
+        "token": _SECRET,
+        "certificate_key": _SECRET,
+        "invitation": {"type": "dict"},
+        "expects": texts(choices=["ranges", "network"], default=[]),
+        "timeout": {"type": "int", "default": 300},
+    },
+    "_restart": {
+        "stage": {"type": "str", "choices": ["before", "before_rollback", "after"], "default": "after"},
+        "planned": texts(default=[]),
+        "abandoned": _OFF,
+        "audited_plan": {"type": "str"},
+        "undoes": {"type": "str"},
+    },
+}
+REQUIRED_BY = {"proxy_password": "proxy_username"}
+
+
+def variables_of(module: str) -> Spec:
+    """The module's options that default to variables."""
+    of_areas = {name: rules for area in _AREAS.get(module, ()) for name, rules in AREA_OPTIONS[area].items()}
+    return {**SHARED, **of_areas, **(ROLLING if module == "_restart" else {})}
 
 
 def spec_of(module: str) -> Spec:
-    """The shared options, and those of the module's areas."""
-    spec = dict(SHARED)
-    for area in MODULE_AREAS.get(module, ()):
-        spec.update(AREA_OPTIONS.get(area, {}))
-    return {**spec, **rolling.OPTIONS} if module == "_restart" else spec
+    return {**variables_of(module), **_OWN.get(module, {})}
+
+
+def secrets_in(module: str, options: Mapping[str, Any]) -> list[str]:
+    return [str(options[name]) for name, rules in spec_of(module).items() if rules.get("no_log") and options.get(name)]
