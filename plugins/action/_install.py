@@ -16,7 +16,7 @@ from ..plugin_utils._platforms import kubeadm_config, surveys
 from ..plugin_utils._platforms.node_action import DelegableAction
 from ..plugin_utils._platforms.request import seconds
 from ..plugin_utils._variables import Variables
-from ..plugin_utils._workspace import once
+from ..plugin_utils._workspace import key, once
 
 
 def _new_token() -> str:
@@ -46,12 +46,12 @@ class ActionModule(DelegableAction):
         if issuer and issuer.failure and not surveys.load(issuer.host)["member"]:
             raise Refused(f"there is no cluster to join: {issuer.host} was not initialised")
         if step in ("invite", "join", "revoke"):
-            options["token"] = once(f"token-{surveys.key(record.host)}", _new_token)
-        key = once("certificate-key", lambda: secrets.token_hex(32)) if task.get("role") == "control_plane" else None
+            options["token"] = once(f"token-{key(record.host)}", _new_token)
+        certificate_key = once("certificate-key", lambda: secrets.token_hex(32)) if task.get("role") == "control_plane" else None
         if step == "invite":
-            options["certificate_key"] = key
+            options["certificate_key"] = certificate_key
         elif step == "join":
-            documents = kubeadm_config.for_join(kubeadm_config.load(variables), own["version"], task["address"], key)
+            documents = kubeadm_config.for_join(kubeadm_config.load(variables), own["version"], task["address"], certificate_key)
             options.update(documents=json.dumps(documents), invitation=own["invitation"])
         elif step == "init":
             options["documents"] = json.dumps(kubeadm_config.for_init(kubeadm_config.load(variables), own.request, own["version"], task["address"]))

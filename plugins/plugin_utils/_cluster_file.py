@@ -16,9 +16,9 @@ from ..module_utils._options.settings import Settings
 from ..module_utils._redact import redact, redact_all
 from ..module_utils._repair import journal as journals
 from . import _approval, _rke_facts
-from ._platforms.surveys import key as file_key
 from ._variables import Variables, controller_path
 from ._workspace import directory, run_id, write_atomically
+from ._workspace import key as file_key
 
 if TYPE_CHECKING:
     from ._node_action import NodeAction

@@ -6,14 +6,13 @@ It is kept in files, not in host variables: that costs no task, and a node's tex
 from __future__ import annotations
 
 import dataclasses
-import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ._workspace import directory, write_atomically
+from ._workspace import directory, key, write_atomically
 
 Finding = dict[str, Any]
 READ_ONLY_MODULES = ("audit_info", "_collect", "_coreos_info", "_platform_info")
@@ -95,7 +94,7 @@ def _identity(finding: Finding) -> tuple[Any, ...]:
 
 
 def _path(host: str) -> Path:
-    return directory() / f"host-{hashlib.sha256(host.encode()).hexdigest()[:24]}.json"
+    return directory() / f"host-{key(host)}.json"
 
 
 def _halt_marker() -> Path:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import json
 import sys
 from typing import Any
@@ -22,7 +21,7 @@ from ._interpreter import Python
 from ._ledger import Record
 from ._loan import loan
 from ._variables import Variables, controller_path
-from ._workspace import once, run_id
+from ._workspace import key, once, run_id
 
 Result = dict[str, Any]
 
@@ -147,8 +146,7 @@ class NodeAction(ActionBase):  # type: ignore[misc]
                 raise NodemendError(f"No usable Python: {problem}. {_interpreter.REMEDY}")
             return json.dumps(found)
 
-        key = hashlib.sha256(f"{task_vars['inventory_hostname']} {chosen}".encode()).hexdigest()[:24]
-        return Python(*json.loads(once(f"python-{key}", search)))
+        return Python(*json.loads(once(key(f"python {task_vars['inventory_hostname']} {chosen}"), search)))
 
     def _run_on_node(self, command: str, as_root: bool = False) -> str:
         return str(self._low_level_execute_command(command, sudoable=as_root)["stdout"])

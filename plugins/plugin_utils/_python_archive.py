@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..module_utils._errors import InputError, NodemendError
 from ._variables import Variables, controller_path
-from ._workspace import once
+from ._workspace import key, once
 
 _SYNONYMS = {"x86_64": "amd64", "aarch64": "arm64"}
 
@@ -45,8 +45,7 @@ def named(variables: Variables, machine: str) -> Archive | None:
 
 def prefix_of(archive: Archive) -> str:
     """The directory in it that holds bin/python3. The archive is read once in a run, and raises InputError unless it is sound."""
-    key = hashlib.sha256(repr(archive).encode()).hexdigest()[:24]
-    return str(json.loads(once(f"python-archive-{key}", lambda: json.dumps(_examine(archive)))))
+    return str(json.loads(once(f"python-archive-{key(repr(archive))}", lambda: json.dumps(_examine(archive)))))
 
 
 def _examine(archive: Archive) -> str:

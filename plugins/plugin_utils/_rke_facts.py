@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from ..module_utils._errors import InputError, Unparsable
 from ..module_utils._formats import yaml_doc
 from ..module_utils._formats.rke_cluster import DNS_SERVER, DOMAIN, POD_RANGE, SERVICE_RANGE, ClusterFile, text_at
 from ..module_utils._formats.text import dig
-from ._workspace import once
+from ._workspace import key, once
 
 ROLES = {"controlplane": "control_plane", "etcd": "etcd", "worker": "worker"}
 _KUBELET_FLAGS = ("root-dir", "eviction-hard", "eviction-soft", "eviction-minimum-reclaim", "resolv-conf", "cgroup-driver", "volume-plugin-dir", "fail-swap-on")
@@ -29,8 +28,7 @@ def read(path: str) -> str:
 def for_host(path: str, names: Sequence[str]) -> dict[str, Any] | None:
     """`names` are the host's name and address in the inventory. None for a file that does not parse."""
     text = read(path)
-    key = hashlib.sha256(text.encode("utf-8", "surrogateescape")).hexdigest()[:24]
-    facts = json.loads(once(f"cluster-facts-{key}", lambda: json.dumps(_facts(path, text))))
+    facts = json.loads(once(f"cluster-facts-{key(text)}", lambda: json.dumps(_facts(path, text))))
     if not facts:
         return None
     members = facts.pop("members")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import shlex
@@ -16,7 +15,7 @@ from ..module_utils._formats.rke_cluster import ClusterFile, Member, text_at
 from ..module_utils._formats.text import dig
 from ._rke_facts import ROLES, read
 from ._variables import controller_path
-from ._workspace import directory
+from ._workspace import directory, key
 
 DEFAULT_KEY = "~/.ssh/id_rsa"
 _SHAPES = {"address": r"[\w:][\w.:-]*", "user": r"\w[\w.@\\-]*", "port": r"\d{1,5}", "hostname_override": r"\w[\w.-]*"}
@@ -88,7 +87,7 @@ def _credential(file: ClusterFile, section: Any, kind: str) -> str | None:
     if dig(file.content, "ssh_agent_auth") is True:  # RKE reads it at the top level only
         return None
     if inline := text_at(section, kind):
-        path = directory() / f"{kind}-{hashlib.sha256(inline.encode()).hexdigest()[:24]}"
+        path = directory() / f"{kind}-{key(inline)}"
         path.touch(mode=0o600)
         path.write_text(inline.strip() + "\n", encoding="utf-8")
         return str(path)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 import gzip
-import hashlib
 import os
 import re
 import zlib
@@ -16,7 +15,7 @@ from ..module_utils._formats.text import as_list
 from ..module_utils._redact import redact
 from ._catalog import declared_checks
 from ._variables import controller_path
-from ._workspace import once
+from ._workspace import key, once
 
 if TYPE_CHECKING:
     from ._node_action import NodeAction
@@ -33,8 +32,7 @@ def prepare(action: NodeAction, variables: Variables, options: dict[str, Any]) -
         given = "\n".join(map(str, as_list(options["symptom"])))
         path = controller_path(given.strip()) if len(given) < ONE_MESSAGE and "\0" not in given else ""
         stamp = os.stat(path).st_mtime_ns if os.path.isfile(path) else None
-        key = hashlib.sha256(f"{stamp} {given}".encode(errors="replace")).hexdigest()
-        options["symptom"] = once(f"symptom-{key}", lambda: "\n".join(telling_lines(given)))
+        options["symptom"] = once(key(f"symptom {stamp} {given}"), lambda: "\n".join(telling_lines(given)))
 
 
 def telling_lines(given: str) -> list[str]:

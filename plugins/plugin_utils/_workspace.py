@@ -6,18 +6,23 @@ import contextlib
 import fcntl
 import hashlib
 import os
-import time
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 
 from ansible import constants
+
+from ..module_utils._options.settings import new_run_id
 
 
 def directory() -> Path:
     path = Path(constants.DEFAULT_LOCAL_TMP, "nodemend")
     path.mkdir(mode=0o700, exist_ok=True)
     return path
+
+
+def key(text: str) -> str:
+    """Any text as part of a file's name."""
+    return hashlib.sha256(text.encode("utf-8", "backslashreplace")).hexdigest()[:24]
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -52,4 +57,4 @@ def kept(name: str, inputs: bytes, make: Callable[[], str]) -> str:
 
 
 def run_id() -> str:
-    return once("run_id", lambda: f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{uuid.uuid4().hex[:4]}")
+    return once("run_id", new_run_id)

@@ -11,7 +11,7 @@ import yaml
 from tools.generate_docs import PROJECT, docstrings, fragment_options
 
 NODE_MODULES = [path.stem for path in sorted(PROJECT.glob("plugins/modules/*.py")) if "def main" in path.read_text()]
-LAYERS = ["_install", "_engine", "_checks", "_repair", "_node", "_options", "_formats", "_host", "_redact", "_errors"]
+LAYERS = ["_install", "_engine", "_checks", "_edits", "_repair", "_node", "_options", "_formats", "_host", "_redact", "_errors"]
 
 
 class Captured(Exception):

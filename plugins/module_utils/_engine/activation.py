@@ -16,7 +16,7 @@ from .._repair import debts, drain, probe, redo
 from .._repair import journal as journals
 from .._repair.baseline import Baseline
 from .._repair.gate import Gate
-from .._repair.journal import Journal
+from .._repair.journal import Journal, cordon_marker
 from .._repair.restart import restart
 from .._repair.restart_policy import reason_to_hold, restarted_with
 from .operations import Result, as_diff, locked, undo_all
@@ -52,7 +52,7 @@ def _release(host: DiskHost, settings: Settings, rolling: Rolling, check_mode: b
         return []
     if not check_mode and not baselines.left_open(host, settings.run_id):  # else the role's rescue still has to judge the node
         redo.discard(host)
-    if not (rolling.cordon or host.exists(drain.marker(host))):  # a full disk leaves no marker
+    if not (rolling.cordon or host.exists(cordon_marker(host))):  # a full disk leaves no marker
         return []
     node = fresh(host, settings)
     would_be_cordoned = check_mode and rolling.cordon and not settings.options.get("abandoned") and kubelet_kubeconfig(node)

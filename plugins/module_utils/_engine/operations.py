@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import time
-import uuid
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,7 +13,7 @@ from .._host.disk import DiskHost
 from .._node import logs
 from .._node.node import Node, fresh
 from .._node.overview import overview
-from .._options.settings import Settings
+from .._options.settings import Settings, new_run_id
 from .._repair import debts, transaction
 from .._repair import journal as journals
 from .._repair.changes import Action
@@ -46,7 +44,7 @@ def _history(node: Node) -> Result:
     try:
         runs = {journal.run_id: journal for journal in journals.load_all(node.host)}
         listed = [{"run_id": journal.run_id, "started": journal.started, "state": journal.state} for journal in runs.values()]
-        return {"restarts": debts.owed(node), "runs": listed, "cordoned": node.host.exists(f"{node.host.state_dir}/cordoned")}
+        return {"restarts": debts.owed(node), "runs": listed, "cordoned": node.host.exists(journals.cordon_marker(node.host))}
     except CannotTell:
         return {"restarts": [], "runs": [], "cordoned": False}
 
@@ -102,7 +100,7 @@ def _settle(host: DiskHost, settings: Settings, checks: Sequence[Check]) -> list
 
 
 def repair_node(host: DiskHost, settings: Settings, checks: Sequence[Check], check_mode: bool) -> Result:
-    run_id = settings.run_id or f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{uuid.uuid4().hex[:4]}"
+    run_id = settings.run_id or new_run_id()
     with locked(host, check_mode):
         unfinished = transaction.interrupted(host)
         nothing_approved = settings.plan is not None and set(settings.plan) <= {"none"}

@@ -35,6 +35,11 @@ def address(text: str) -> Address | None:
     return getattr(parsed, "ipv4_mapped", None) or parsed
 
 
+def listed(value: Any) -> list[Address]:
+    """The valid addresses in a comma-separated string, or in a list of such strings."""
+    return [found for item in as_list(value) for word in str(item).split(",") if (found := address(word.strip()))]
+
+
 def network(text: str) -> Network | None:
     """A range in CIDR form; host bits may be set."""
     base, _, prefix = text.partition("/")

@@ -77,3 +77,13 @@ def with_value(data: Any, keys: tuple[str | int, ...], value: Any) -> Any:
         items = data if isinstance(data, list) else []
         return [*items[: keys[0]], inner, *items[keys[0] + 1 :]]
     return {**(data if isinstance(data, dict) else {}), keys[0]: inner}
+
+
+def some(items: Iterable[str], shown: int = 6) -> str:
+    """A list in a sentence."""
+    unique = list(dict.fromkeys(items))
+    return ", ".join(unique[:shown]) + (f" and {len(unique) - shown} more" if len(unique) > shown else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")

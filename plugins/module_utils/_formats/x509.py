@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import datetime
 import functools
+import hashlib
 import ipaddress
+import re
 import time
 from dataclasses import dataclass, field
 
@@ -69,6 +72,14 @@ def certificates(content: bytes) -> list[Certificate]:
         with contextlib.suppress(ValueError):
             found += [parse(der.decode(text))] if label == "CERTIFICATE" else []
     return found
+
+
+def fingerprint(content: bytes) -> str | None:
+    """Of the first certificate in a PEM file, whatever its line ends."""
+    body = re.search(rb"-----BEGIN CERTIFICATE-----([^-]+)-----END", content)
+    with contextlib.suppress(ValueError):
+        return hashlib.sha256(base64.b64decode(body[1])).hexdigest()[:16] if body else None
+    return None
 
 
 def parse(raw: bytes) -> Certificate:

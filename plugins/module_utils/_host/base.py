@@ -23,6 +23,8 @@ MAX_TEXT_SIZE = 8 * MIB
 MAX_FILE_SIZE = 512 * MIB
 MAX_LINKS = 40
 STATE_DIR = "/var/lib/nodemend"
+PROGRAM_DIRS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
+BECOME = "Run with root rights (become)."
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,24 @@ class Host(ABC):
         A snapshot never calls the probe: it answers from what collect recorded, or raises NeedsLiveNode.
         """
 
+    def observe_or_read(self, what: str, probe: Callable[[], T]) -> T:
+        """For a probe that only reads files: a snapshot with no recorded answer may hold those files."""
+        try:
+            return self.observe(what, probe)
+        except NeedsLiveNode:
+            return probe()
+
     def run(self, argv: Sequence[str], stdin: str = "", env: Mapping[str, str] | None = None, timeout: float = 10) -> Output:
         """Run a program, from a probe or an action. Raises CannotTell if it is missing or hangs."""
         raise NeedsLiveNode(f"the output of {argv[0]}")
+
+    def output_of(self, argv: Sequence[str], timeout: float = 10) -> str:
+        """What a program prints. Raises CannotTell also if it fails."""
+        output = self.run(argv, timeout=timeout)
+        if output.status:
+            reason = next((line for line in (*output.stderr.splitlines(), *output.stdout.splitlines()) if line.strip()), f"status {output.status}")
+            raise CannotTell(f"{' '.join(argv)} failed: {reason.strip()}", remedy=BECOME if "root" in reason or "permitted" in reason else "")
+        return output.stdout
 
     def connect(self, address: str | tuple[str, int], timeout: float = 3) -> socket.socket:
         """Connect to a Unix socket or a TCP port, never through a proxy. Raises OSError."""
@@ -178,8 +195,7 @@ class Host(ABC):
         return [path for path in paths if self.exists(path)]
 
     def which(self, program: str) -> str | None:
-        directories = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/bin")
-        return next((path for directory in directories if self.is_file(path := f"{directory}/{program}")), None)
+        return next((path for directory in PROGRAM_DIRS if self.is_file(path := f"{directory}/{program}")), None)
 
     def state(self, real_path: str) -> FileState | None:
         """The file or symlink at a resolved path."""

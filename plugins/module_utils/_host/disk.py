@@ -12,7 +12,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 
 from .._errors import CannotTell, NodemendError
-from .base import MIB, FileInfo, FileState, Host
+from .base import BECOME, MIB, FileInfo, FileState, Host
 
 LOCK_WAIT_SECONDS = 300
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "link"}
@@ -25,7 +25,7 @@ def temporary_name(path: str) -> str:
 
 
 def _unreadable(path: str, error: OSError) -> CannotTell:
-    remedy = "Run with root rights (become)." if isinstance(error, PermissionError) else ""
+    remedy = BECOME if isinstance(error, PermissionError) else ""
     return CannotTell(f"cannot read {path}: {error.strerror}", path, remedy)
 
 

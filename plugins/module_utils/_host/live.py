@@ -7,17 +7,15 @@ import os
 import signal
 import socket
 import subprocess
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from .._errors import CannotTell
-from .base import Output
+from .base import PROGRAM_DIRS, Output
 from .disk import DiskHost
+from .threads import at_once
 
 T = TypeVar("T")
-
-PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin"
 
 
 class LiveHost(DiskHost):
@@ -52,7 +50,7 @@ class LiveHost(DiskHost):
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env={"PATH": PATH, "LC_ALL": "C", **(env or {})},
+                env={"PATH": ":".join(PROGRAM_DIRS), "LC_ALL": "C", **(env or {})},
                 cwd="/",
                 start_new_session=True,
             )
@@ -79,17 +77,15 @@ class LiveHost(DiskHost):
             return connection
         outcome: list[socket.socket | OSError] = []
 
-        def attempt() -> None:
+        def attempt(target: tuple[str, int]) -> None:
             try:
-                outcome.append(socket.create_connection(address, timeout))
+                outcome.append(socket.create_connection(target, timeout))
             except OSError as error:
                 outcome.append(error)
             except (UnicodeError, OverflowError):
                 outcome.append(OSError("not a valid host and port"))
 
-        thread = threading.Thread(target=attempt, daemon=True)  # a name look-up obeys no timeout
-        thread.start()
-        thread.join(timeout * 2)
+        at_once(attempt, [address], timeout * 2)  # a name look-up obeys no timeout
         result = outcome[0] if outcome else socket.timeout("timed out")
         if isinstance(result, OSError):
             raise result

@@ -10,8 +10,7 @@ import subprocess
 from collections.abc import Iterator
 
 from .._errors import CannotTell
-from .base import Host
-from .live import PATH
+from .base import PROGRAM_DIRS, Host
 
 START_SECONDS = 30
 _TABLES = ("fib_trie", "if_inet6")
@@ -22,7 +21,7 @@ def throwaway() -> Iterator[str]:
     """The path of a new, empty namespace. A child process holds it, so it ends with us even if we are killed."""
     argv = ["unshare", "--net", "sh", "-c", "echo; read -r _"]
     try:
-        holder = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env={"PATH": PATH})
+        holder = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env={"PATH": ":".join(PROGRAM_DIRS)})
     except OSError as error:
         raise CannotTell(f"cannot run unshare: {error.strerror}") from None
     with holder:

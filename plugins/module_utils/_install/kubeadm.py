@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from .._errors import CannotTell, NodemendError, Refused
 from .._formats import addresses
 from .._formats.text import as_list, dig
+from .._formats.x509 import fingerprint
 from .._host import http
 from .._host.base import FileState
 from .._host.disk import DiskHost
@@ -22,8 +23,9 @@ from .._node import cni
 from .._node.kubeconfig import api_request, kubeconfig
 from .._node.node import Node, fresh
 from .._node.runtime import runtime
+from .._node.tls import unverified_context
 from .._redact import MASK
-from .survey import ADMIN_CONFIG, KUBELET_CONFIG, allocated_ranges, failure_marker, fingerprint, own_object
+from .survey import ADMIN_CONFIG, KUBELET_CONFIG, allocated_ranges, failure_marker, own_object
 
 T = TypeVar("T")
 Document = dict[str, Any]
@@ -69,19 +71,13 @@ def _run_with(host: DiskHost, arguments: Sequence[str], documents: list[Document
     if leftovers and "all" not in ignored:
         registration["ignorePreflightErrors"] = [*ignored, *leftovers]
     start(host, getattr(runtime(fresh(host)), "service", None))
-    _systemctl(host, "enable", "kubelet")
+    host.output_of(["systemctl", "enable", "kubelet"], 120)
     run_kubeadm(host, arguments, "\n---\n".join(map(json.dumps, documents)))
-
-
-def _systemctl(host: DiskHost, *arguments: str) -> None:
-    output = host.run(["systemctl", *arguments], timeout=120)
-    if output.status:
-        raise NodemendError(f"systemctl {' '.join(arguments)} failed: {output.stderr.strip()}")
 
 
 def start(host: DiskHost, service: str | None) -> None:
     if service:
-        _systemctl(host, "enable", "--now", service)
+        host.output_of(["systemctl", "enable", "--now", service], 120)
 
 
 def _wait(host: DiskHost, seconds: float, probe: Callable[[Node], T | None]) -> T | None:
@@ -116,14 +112,11 @@ def init_is_due(host: DiskHost, check_mode: bool) -> bool:
 
 
 def _refuse_second_cluster(host: DiskHost, endpoint: Any) -> None:
-    import ssl
-
     server = addresses.endpoint(endpoint)
     if server is None or host.exists(KUBELET_CONFIG):
         return
     port = server.port if re.search(r":\d+$", endpoint) else 6443
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # it only asks whether anyone is there, and sends no credential
+    context = unverified_context()
     with contextlib.suppress(CannotTell):
         if http.request(host, (server.host, port), "/version", tls=context)[0] in (200, 401, 403):
             raise Refused(f"an API server answers at {endpoint} already, so kubeadm init would start a second cluster")

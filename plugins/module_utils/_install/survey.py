@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import re
 from collections.abc import Callable
 from typing import Any
 
 from .._errors import CannotTell
-from .._formats import der
 from .._formats.text import as_list, dig
+from .._formats.x509 import fingerprint
 from .._node import cluster, cni, docker, membership, ranges, rke, services
 from .._node.kubelet import kubelet, usable_setting
 from .._node.node import Node
@@ -21,11 +20,6 @@ ADMIN_CONFIG = "/etc/kubernetes/admin.conf"
 KUBELET_CONFIG = "/etc/kubernetes/kubelet.conf"
 _RKE_CA = "/etc/kubernetes/ssl/kube-ca.pem"
 _RKE_CONTAINERS = ("/kubelet", "/etcd", "/kube-apiserver", "/service-sidekick")
-
-
-def fingerprint(pem: bytes) -> str | None:
-    blocks = der.pem_blocks(pem)
-    return hashlib.sha256(blocks[0][1]).hexdigest()[:16] if blocks else None
 
 
 def failure_marker(node: Node) -> str:

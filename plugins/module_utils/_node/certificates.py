@@ -2,23 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TypeVar
-
-from .._errors import NeedsLiveNode
 from .._formats import x509
 from .._formats.x509 import Certificate
 from .node import Node, fact
-
-T = TypeVar("T")
-
-
-def derived(node: Node, what: str, compute: Callable[[], T]) -> T:
-    """Something worked out from a file that collect leaves out or masks: recorded with the live state, else read from the file."""
-    try:
-        return node.host.observe(what, compute)
-    except NeedsLiveNode:
-        return compute()
 
 
 @fact
@@ -30,7 +16,7 @@ def certificates(node: Node, path: str) -> list[Certificate]:
 @fact
 def private_key(node: Node, path: str) -> str | None:
     """As `x509.private_key` tells it."""
-    return derived(node, f"the public side of {path}", lambda: x509.private_key(node.host.read(path) or b""))
+    return node.host.observe_or_read(f"the public side of {path}", lambda: x509.private_key(node.host.read(path) or b""))
 
 
 def key_fits(node: Node, path: str, certificate: Certificate) -> bool | None:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import hashlib
-import re
 
 from .._errors import CannotTell
-from .._formats import addresses, flags
+from .._formats import addresses, flags, x509
 from .._formats.addresses import Address, Endpoint
 from .._formats.text import as_list
 from . import rke
@@ -43,7 +40,7 @@ def node_addresses(node: Node) -> list[Address]:
     """The addresses that this node has in the cluster; none where nothing tells."""
     api_server = static_pod(node, "kube-apiserver")
     stated = usable_setting(node, "node-ip", None) or (api_server and flags.last(api_server.flags, "advertise-address")) or ""
-    found = [address for word in str(stated).split(",") if (address := addresses.address(word.strip())) and not address.is_unspecified]
+    found = [address for address in addresses.listed(stated) if not address.is_unspecified]
     if not found and (planned := rke.member(node)) and (own := addresses.address(planned.address or "")) and connected_network(node, own):
         return [own]
     if found or not node.host.has_state:
@@ -54,6 +51,10 @@ def node_addresses(node: Node) -> list[Address]:
         on_device = [item.address for item in interface_addresses(node) if route and item.device == route.device]
         return sorted(on_device, key=lambda address: address.version)[:1]
     return []
+
+
+def cluster_dns(node: Node) -> list[Address]:
+    return addresses.listed(usable_setting(node, "cluster-dns", "clusterDNS"))
 
 
 def cluster_domain(node: Node) -> str:
@@ -68,10 +69,7 @@ def cluster_id(node: Node) -> str | None:
         return str(given)
     config = kubelet_kubeconfig(node)
     authority = (config and pem(node, config, "certificate-authority")) or node.host.read("/etc/kubernetes/pki/ca.crt")
-    body = re.search(rb"-----BEGIN CERTIFICATE-----([^-]+)-----END", authority or b"")
-    with contextlib.suppress(ValueError):
-        return hashlib.sha256(base64.b64decode(body[1])).hexdigest()[:16] if body else None
-    return None
+    return x509.fingerprint(authority or b"")
 
 
 @fact

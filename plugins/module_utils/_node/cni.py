@@ -14,7 +14,7 @@ from .._formats.cni_network import EXTENSIONS, field
 from .._formats.text import as_list, dig
 from . import containerd, crio, kubelet_release
 from .cni_binary import binary
-from .environment import command_line
+from .environment import service_flags
 from .kubelet import kubelet
 from .launch import launch
 from .node import Node, fact, read_json
@@ -54,8 +54,8 @@ class CniFile:
 def caller_flags(node: Node) -> dict[str, list[str]]:
     """The flags of what calls the plugins under Docker: cri-dockerd, or the kubelet."""
     found, agent = runtime(node), kubelet(node)
-    if found and found.cni_caller in ("cri-docker", "cri-dockerd"):
-        return flags.parse(command_line(node, found.cni_caller)[1:])
+    if found and found.shim:
+        return service_flags(node, found.shim)
     return agent.flags if agent else {}
 
 
@@ -69,7 +69,7 @@ def loader(node: Node) -> str | None:
     if found is None or found.name != "docker":
         return found.name if found else "containerd"
     plugin = flags.last(given, "network-plugin")
-    if found.cni_caller in ("cri-docker", "cri-dockerd") or rancher(node) or "cri-dockerd" in str(flags.last(given, "container-runtime-endpoint")):
+    if found.shim or rancher(node) or "cri-dockerd" in str(flags.last(given, "container-runtime-endpoint")):
         return "cri-dockerd" if plugin in (None, "cni") else None
     return "kubelet" if plugin == "cni" else None
 
@@ -102,7 +102,7 @@ def _k3s_with_docker(node: Node) -> str | None:
 
 
 def _crio_flag(node: Node, name: str) -> list[str]:
-    return flags.parse(command_line(node, "crio")[1:]).get(name, []) if loader(node) == "crio" else []
+    return service_flags(node, "crio").get(name, []) if loader(node) == "crio" else []
 
 
 @fact

@@ -13,9 +13,12 @@ from .cni import CniFile
 from .node import Node, fact
 from .processes import processes
 from .rancher import rancher
+from .ranges import FLANNEL_SUBNET_FILE
 from .units import unit
 
 STARTING_SECONDS = 120
+
+NODENAME_FILE = "/var/lib/calico/nodename"
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,8 @@ class Agent:
 
 AGENTS = (
     Agent("Multus", ("multus", "multus-shim"), "multus-daemon", "multus", None),
-    Agent("Calico", ("calico", "calico-ipam"), "calico-node", "calico-node|canal", "/var/lib/calico/nodename"),
-    Agent("flannel", ("flannel",), "flanneld", "flannel|canal", "/run/flannel/subnet.env"),
+    Agent("Calico", ("calico", "calico-ipam"), "calico-node", "calico-node|canal", NODENAME_FILE),
+    Agent("flannel", ("flannel",), "flanneld", "flannel|canal", FLANNEL_SUBNET_FILE),
     Agent("Cilium", ("cilium-cni",), "cilium-agent", "cilium", "/run/cilium/cilium.sock"),
     Agent("Weave Net", ("weave-net", "weave-ipam"), "weaver", "weave-net", None),
     Agent("Antrea", ("antrea",), "antrea-agent", "antrea-agent", "/run/antrea/cni.sock"),

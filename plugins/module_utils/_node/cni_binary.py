@@ -8,7 +8,6 @@ import json
 import os
 import posixpath
 import re
-import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, cast
@@ -20,6 +19,7 @@ from .._host.base import MAX_FILE_SIZE, FileState, Host
 from .._host.disk import DiskHost
 from .._host.memory_file import memory_file
 from .._host.staged import StagedHost
+from .._host.threads import at_once
 from .node import Node, fact
 
 HEAD_SIZE = 4096
@@ -44,10 +44,7 @@ def architecture(node: Node) -> str | None:
         heads = (node.host.read_part(path, 64) or b"" for path in ("/bin/sh", "/usr/bin/env", "/usr/lib/systemd/systemd"))
         return next(filter(None, map(cni_executable.architecture, heads)), None)
 
-    try:
-        return node.host.observe("the architecture", probe)
-    except NeedsLiveNode:
-        return probe()
+    return node.host.observe_or_read("the architecture", probe)
 
 
 def disk_of(host: Host) -> DiskHost:
@@ -143,9 +140,5 @@ def binaries(node: Node, paths: Iterable[str]) -> dict[str, Binary]:
             binary(node, path)
 
     paths = list(dict.fromkeys(paths))
-    threads = [threading.Thread(target=ask, args=(path,)) for path in paths if node.host.live]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    at_once(ask, paths if node.host.live else ())
     return {path: binary(node, path) for path in paths}

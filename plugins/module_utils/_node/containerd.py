@@ -10,7 +10,7 @@ from typing import Any
 from .._errors import CannotTell
 from .._formats import flags
 from .._formats.text import as_list, dig
-from .environment import command_line, variables
+from .environment import command_line, service_flags, variables
 from .node import Node, fact, merged, read_toml
 from .rancher import rancher
 from .runtime import runtime
@@ -155,7 +155,7 @@ def config(node: Node) -> ContainerdConfig:
 
 def socket_path(node: Node) -> str:
     data = config(node).data
-    given = flags.last(flags.parse(command_line(node, "containerd")[1:]), "address", "a")
+    given = flags.last(service_flags(node, "containerd"), "address", "a")
     return str(given or dig(data, "plugins", "io.containerd.server.v1.grpc", "address") or dig(data, "grpc", "address") or "/run/containerd/containerd.sock")
 
 

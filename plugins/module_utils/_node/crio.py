@@ -6,12 +6,12 @@ from typing import Any
 
 from .._formats import flags
 from .._formats.text import dig
-from .environment import command_line
+from .environment import service_flags
 from .node import Node, Sourced, fact, read_toml
 
 
 def _flags(node: Node) -> dict[str, list[str]]:
-    return flags.parse(command_line(node, "crio")[1:])
+    return service_flags(node, "crio")
 
 
 def config_dir(node: Node) -> str:

@@ -9,7 +9,7 @@ from .._formats import flags, json_doc
 from .._formats.text import BOM, dig
 from .._host import http
 from .._host.base import Host
-from .environment import command_line
+from .environment import service_flags
 from .node import Node, fact
 
 SOCKET = "/var/run/docker.sock"
@@ -17,7 +17,7 @@ _INFO_KEYS = ("ServerVersion", "LiveRestoreEnabled", "HttpProxy", "HttpsProxy", 
 
 
 def daemon_flags(node: Node) -> dict[str, list[str]]:
-    return flags.parse(command_line(node, "docker")[1:])
+    return service_flags(node, "docker")
 
 
 def config_path(node: Node) -> str:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._formats import env_file, unit_file
+from .._formats import env_file, flags, unit_file
 from .._formats.text import line_number
 from .._formats.unit_file import Setting
 from . import services
@@ -104,6 +104,10 @@ def command_line(node: Node, name: str) -> list[str]:
         else:
             argv.append(re.sub(r"\$\$|\$\{(\w+)\}", lambda found: values.get(found[1], "") if found[1] else "$", text))
     return [argv[0].lstrip("-@:+!"), *argv[1:]] if argv else []
+
+
+def service_flags(node: Node, name: str) -> dict[str, list[str]]:
+    return flags.parse(command_line(node, name)[1:])
 
 
 def is_installed(node: Node, name: str) -> bool:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Mapping
 
 from .._errors import Unparsable
-from .._formats import env_file, flags
+from .._formats import env_file
 from .._formats.text import dig
-from .environment import command_line, env_files, variables
+from .environment import env_files, service_flags, variables
 from .node import Node, fact, read_yaml
 from .static_pods import static_pod
 
@@ -20,6 +21,12 @@ def own_files(node: Node) -> set[str]:
     return {*_ENV_FILES, *(path for service in SERVICES for path in env_files(node, service))}
 
 
+def by_flag_name(given: Mapping[str, str], flagged: Mapping[str, list[str]]) -> dict[str, str]:
+    """etcd's variables, with its flags on top."""
+    found = {name[5:].lower().replace("_", "-"): value for name, value in given.items() if name.startswith("ETCD_")}
+    return {**found, **{name: values[-1] for name, values in flagged.items()}}
+
+
 @fact
 def settings(node: Node) -> dict[str, str]:
     """By flag name; empty where no member is configured."""
@@ -28,9 +35,8 @@ def settings(node: Node) -> dict[str, str]:
     flagged = dict(pod.flags) if pod else {}
     for service in SERVICES:
         given.update(variables(node, service))
-        flagged.update(flags.parse(command_line(node, service)[1:]))
-    found = {name[5:].lower().replace("_", "-"): value for name, value in given.items() if name.startswith("ETCD_")}
-    found.update((name, values[-1]) for name, values in flagged.items())
+        flagged.update(service_flags(node, service))
+    found = by_flag_name(given, flagged)
     with contextlib.suppress(Unparsable):
         content = read_yaml(node, found["config-file"]) if found.get("config-file") else None
         for side, prefix in (("client", ""), ("peer", "peer-")):

@@ -6,14 +6,15 @@ import hashlib
 import re
 from typing import Any
 
-from .._formats import addresses, env_file
+from .._formats import addresses
 from .._formats.text import as_list, dig
 from . import cni
 from .kubelet import usable_setting
+from .membership import configured_name, stated_name
 from .node import Node
 from .rancher import rancher
-from .ranges import FLANNEL_SUBNET_FILE
-from .system import boot_id, hostname
+from .ranges import flannel_settings
+from .system import boot_id
 
 
 def _digest(text: str) -> str | None:
@@ -35,10 +36,9 @@ def name(node: Node) -> str | None:
     embedded = rancher(node)
     if embedded and embedded.value("with-node-id") in (True, "true"):
         return None
-    given = usable_setting(node, "hostname-override", None) or (embedded and embedded.value("node-name"))
-    if not given and usable_setting(node, "cloud-provider", None) not in (None, "", "external"):
+    if not stated_name(node) and usable_setting(node, "cloud-provider", None) not in (None, "", "external"):
         return None
-    return str(given or hostname(node)).lstrip("\ufeff").strip().lower() or None
+    return configured_name(node).lstrip("\ufeff") or None
 
 
 def _plugins(node: Node) -> list[dict[str, Any]]:
@@ -48,7 +48,7 @@ def _plugins(node: Node) -> list[dict[str, Any]]:
 def _flannel(node: Node) -> dict[str, str]:
     """Its file outlives it until a reboot, so it counts only where flannel is the network."""
     in_use = any(plugin.get("type") == "flannel" for plugin in _plugins(node))
-    return env_file.values(node.host.text(FLANNEL_SUBNET_FILE) or "") if in_use else {}
+    return flannel_settings(node) if in_use else {}
 
 
 def own_pod_ranges(node: Node) -> list[str]:
@@ -66,11 +66,6 @@ def own_pod_ranges(node: Node) -> list[str]:
 def pod_mtu(node: Node) -> int | None:
     stated = [*(plugin.get("mtu") for plugin in _plugins(node)), _flannel(node).get("FLANNEL_MTU")]
     return next((int(str(value)) for value in stated if re.fullmatch(r"[1-9][0-9]{2,4}", str(value))), None)
-
-
-def cluster_dns(node: Node) -> list[str]:
-    stated = as_list(usable_setting(node, "cluster-dns", "clusterDNS"))
-    return [str(address) for item in stated for word in str(item).split(",") if (address := addresses.address(word.strip()))]
 
 
 def cluster_domain(node: Node) -> str | None:

@@ -4,23 +4,10 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable
-from typing import TypeVar
 
-from .._errors import NeedsLiveNode
 from .node import Node, fact
 
-T = TypeVar("T")
-
 _MODULE_LISTS = ("/usr/lib/modules-load.d", "/lib/modules-load.d", "/usr/local/lib/modules-load.d", "/etc/modules-load.d")
-
-
-def from_proc(node: Node, what: str, probe: Callable[[], T]) -> T:
-    """Live state that the probe takes from files, so that a snapshot which holds those files can answer too."""
-    try:
-        return node.host.observe(what, probe)
-    except NeedsLiveNode:
-        return probe()
 
 
 def sysctl_path(key: str) -> str:
@@ -34,7 +21,7 @@ def sysctl_question(key: str) -> str:
 
 def sysctl(node: Node, key: str) -> str | None:
     """None where the kernel, or the snapshot, lacks the parameter."""
-    return from_proc(node, sysctl_question(key), lambda: (node.host.text(sysctl_path(key)) or "").strip() or None)
+    return node.host.observe_or_read(sysctl_question(key), lambda: (node.host.text(sysctl_path(key)) or "").strip() or None)
 
 
 def memory_kib(node: Node, field: str) -> int | None:
@@ -42,7 +29,7 @@ def memory_kib(node: Node, field: str) -> int | None:
         found = re.search(rf"(?m)^{field}:\s*(\d+)", node.host.text("/proc/meminfo") or "")
         return int(found[1]) if found else None
 
-    return from_proc(node, f"the memory figure {field}", probe)
+    return node.host.observe_or_read(f"the memory figure {field}", probe)
 
 
 @fact
@@ -71,7 +58,7 @@ def has_module(node: Node, name: str) -> bool | None:
             return True
         return False if any(text is not None for text in lists) else None
 
-    return from_proc(node, f"whether the kernel has the module {name}", probe)
+    return node.host.observe_or_read(f"whether the kernel has the module {name}", probe)
 
 
 def boot_loader_of(node: Node, name: str) -> str | None:

@@ -11,7 +11,7 @@ from .._errors import Unparsable
 from .._formats import flags
 from .._formats.text import as_list
 from . import rke
-from .environment import command_line, is_installed
+from .environment import is_installed, service_flags
 from .node import Node, Sourced, fact, merged, read_yaml
 from .processes import arguments, processes
 from .rancher import rancher
@@ -40,7 +40,7 @@ def kubelet(node: Node) -> Kubelet | None:
     planned = rke.planned_kubelet_arguments(node)  # on a member of cluster.yml, an idle kubelet.service does not count
     has_files = not node.host.has_state and any(map(node.host.exists, _KUBEADM_FILES))
     if planned is None and (has_files or is_installed(node, "kubelet")):
-        return Kubelet("kubelet", flags.parse(command_line(node, "kubelet")[1:]))
+        return Kubelet("kubelet", service_flags(node, "kubelet"))
     running = [process for process in processes(node) if process.name == "kubelet"] if node.host.has_state else []
     if running:
         return Kubelet(None, flags.parse(arguments(node, running[0].pid)[1:]))

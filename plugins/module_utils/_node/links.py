@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import CannotTell
 from .._host.base import Host
 from .node import Node, fact
 
@@ -19,17 +18,9 @@ class Link:
     underlay: str | None  # what a VXLAN device is bound to
 
 
-def ip(host: Host, *arguments: str) -> str:
-    """For probes and actions."""
-    output = host.run(["ip", *arguments])
-    if output.status:
-        raise CannotTell(f"ip {' '.join(arguments)} failed: {output.stderr.strip()}")
-    return output.stdout
-
-
 def _rows(host: Host) -> list[list[Any]]:
     rows = []
-    for name, mtu, rest in re.findall(r"(?m)^\d+: ([^@:\s]+)\S*: <.*?> mtu (\d+)(.*)", ip(host, "-o", "-d", "link", "show")):
+    for name, mtu, rest in re.findall(r"(?m)^\d+: ([^@:\s]+)\S*: <.*?> mtu (\d+)(.*)", host.output_of(["ip", "-o", "-d", "link", "show"])):
         master, underlay = re.search(r" master (\S+)", rest), re.search(r" vxlan .*? dev (\S+)", rest)
         rows.append([name, int(mtu), master and master[1], underlay and underlay[1]])
     return rows

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import cluster, cni, identity, ranges
+from .cluster import cluster_dns
 from .kubelet import kubelet
 from .node import Node
 from .rancher import rancher
@@ -44,7 +45,7 @@ _FACTS: dict[str, Callable[[Node], Any]] = {
     "boot": identity.boot,
     "own_pod_cidrs": identity.own_pod_ranges,
     "pod_mtu": identity.pod_mtu,
-    "cluster_dns": identity.cluster_dns,
+    "cluster_dns": lambda node: list(map(str, cluster_dns(node))),
     "cluster_domain": identity.cluster_domain,
 }
 

@@ -53,12 +53,18 @@ def arguments(node: Node, pid: int) -> list[str]:
     return node.host.observe(f"the arguments of process {pid}", lambda: _split(node.host, pid, "cmdline"))
 
 
+def whole_environment(host: Host, pid: int) -> dict[str, str]:
+    """For probes and actions. It may hold secrets, so it is never an observed answer."""
+    pairs = (item.partition("=") for item in _split(host, pid, "environ"))
+    return {name: value for name, equals, value in pairs if name and equals}
+
+
 def proxy_environment(node: Node, pid: int) -> dict[str, str] | None:
     """The proxy variables that a process started with; None if it wrote over them, as k3s does to set its title."""
 
     def probe() -> dict[str, str] | None:
-        pairs = [item.partition("=")[::2] for item in _split(node.host, pid, "environ")]
-        return {name: value for name, value in pairs if name.lower().endswith("_proxy")} if "PATH" in dict(pairs) else None
+        found = whole_environment(node.host, pid)
+        return {name: value for name, value in found.items() if name.lower().endswith("_proxy")} if "PATH" in found else None
 
     return node.host.observe(f"the proxy variables of process {pid}", probe)
 

@@ -8,7 +8,7 @@ from typing import Any
 from .._formats import flags
 from .._formats.text import as_list
 from . import services
-from .environment import command_line, env_files, is_installed, variables
+from .environment import command_line, env_files, is_installed, service_flags, variables
 from .node import Node, Sourced, fact, read_yaml
 from .units import is_enabled, unit
 
@@ -53,7 +53,7 @@ def _service(node: Node) -> str | None:
 
 
 def _settings(node: Node, product: str, service: str) -> dict[str, Sourced[Any]]:
-    given = flags.parse(command_line(node, service)[1:])
+    given = service_flags(node, service)
     environment = variables(node, service)
     prefix = product.upper()
     main = flags.last(given, "config", "c") or environment.get(f"{prefix}_CONFIG_FILE") or f"/etc/rancher/{product}/config.yaml"

@@ -70,7 +70,7 @@ def pod_ranges(node: Node) -> Ranges:
         yield from _rancher_setting(node, "cluster-cidr", "10.42.0.0/16")
         yield from _component_flag(node, "cluster-cidr", "kube-controller-manager", "kube-proxy")
         yield from _kubeadm_setting(node, "podSubnet")
-        flannel = env_file.values(node.host.text(FLANNEL_SUBNET_FILE) or "")
+        flannel = flannel_settings(node)
         yield [flannel.get("FLANNEL_NETWORK"), flannel.get("FLANNEL_IPV6_NETWORK")], FLANNEL_SUBNET_FILE
         if embedded := rancher(node):
             path = f"{embedded.data_dir}/agent/etc/flannel/net-conf.json"
@@ -104,3 +104,8 @@ def node_ranges(node: Node) -> Ranges:
         yield [connected_network(node, address) for address in known], "the routing table"
 
     return _first(candidates())
+
+
+def flannel_settings(node: Node) -> dict[str, str]:
+    """What flanneld wrote once its back end worked."""
+    return env_file.values(node.host.text(FLANNEL_SUBNET_FILE) or "")

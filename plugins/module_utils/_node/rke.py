@@ -9,10 +9,9 @@ from .._errors import CannotTell
 from . import services
 from .node import Node, fact
 from .rancher import rancher
-from .system import os_name
+from .system import has_read_only_usr, os_name
 
 _MOVED_BY_PREFIX = ("/etc/kubernetes", "/var/lib/kubelet", "/var/lib/cni", "/var/lib/etcd")
-_READ_ONLY_ROOT = ("coreos", "fedora-coreos", "flatcar", "rancheros")
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def on_host(node: Node, path: str) -> str:
     found = declared(node)
     if found is None or not any(f"{path}/".startswith(f"{moved}/") for moved in _MOVED_BY_PREFIX):
         return path
-    prefix = "/opt/rke" if found.prefix_path == "/" and os_name(node) in _READ_ONLY_ROOT else found.prefix_path
+    prefix = "/opt/rke" if found.prefix_path == "/" and (has_read_only_usr(node) or os_name(node) == "rancheros") else found.prefix_path
     return posixpath.normpath(f"/{prefix.strip('/')}{path}".replace("//", "/"))
 
 

@@ -128,10 +128,8 @@ def connected_network(node: Node, address: Address) -> Network | None:
 @fact
 def interface_addresses(node: Node) -> list[InterfaceAddress]:
     def probe() -> list[list[str]]:
-        output = node.host.run(["ip", "-o", "addr", "show", "scope", "global"])
-        if output.status:
-            raise CannotTell(f"ip addr failed: {output.stderr.strip()}")
-        return [list(row) for row in re.findall(r"(?m)^\d+:\s+(\S+)\s+inet6?\s+(\S+)", output.stdout)]
+        output = node.host.output_of(["ip", "-o", "addr", "show", "scope", "global"])
+        return [list(row) for row in re.findall(r"(?m)^\d+:\s+(\S+)\s+inet6?\s+(\S+)", output)]
 
     parsed = [(device, ipaddress.ip_interface(text)) for device, text in node.host.observe(ADDRESSES_QUESTION, probe)]
     return [InterfaceAddress(device, interface.ip, interface.network) for device, interface in parsed]

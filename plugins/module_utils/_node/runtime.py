@@ -10,6 +10,7 @@ from .kubelet import kubelet, root_dir, usable_setting
 from .node import Node, fact
 from .rancher import rancher
 
+_SHIMS = ("cri-docker", "cri-dockerd")  # the names of cri-dockerd's unit
 _CONFIG_PATHS = {"crio": "/etc/crio", "docker": "/etc/docker/daemon.json", "containerd": "/etc/containerd/config.toml"}
 
 
@@ -19,11 +20,16 @@ class Runtime:
     service: str | None  # None where k3s or RKE2 runs containerd as a child
     cni_caller: str | None  # the service whose environment the CNI plugins inherit; None for RKE1's kubelet container
 
+    @property
+    def shim(self) -> str | None:
+        """cri-dockerd's unit, where it serves the kubelet."""
+        return self.cni_caller if self.cni_caller in _SHIMS else None
+
 
 def _runtime(node: Node, name: str, endpoint: str = "") -> Runtime:
     if name != "docker":
         return Runtime(name, name, name)
-    shim = next((service for service in ("cri-docker", "cri-dockerd") if is_installed(node, service)), None)
+    shim = next((service for service in _SHIMS if is_installed(node, service)), None)
     found = kubelet(node)
     built_in = found is not None and (found.service != "kubelet" or (found.flag("network-plugin") is not None and "cri-dockerd" not in endpoint))
     return Runtime(name, name, shim if shim and not built_in else found.service if found and "cri-dockerd" not in endpoint else shim)
@@ -55,8 +61,7 @@ def runtimes(node: Node) -> list[Runtime]:
         present = [name for name in present if services.status(node, name).wanted] or present[-1:]
     else:
         present = [name for name, path in _CONFIG_PATHS.items() if is_installed(node, name) or node.host.exists(path)]
-    has_shim = is_installed(node, "cri-docker") or is_installed(node, "cri-dockerd")
-    if has_shim:
+    if any(is_installed(node, shim) for shim in _SHIMS):
         present = ["docker", *(name for name in present if name == "crio")]
     elif "docker" in present and "containerd" in present:
         # containerd is either Docker's back end or, where there is a kubelet, that kubelet's default.

@@ -8,7 +8,7 @@ from .._errors import CannotTell
 from .._formats import flags
 from .._formats.text import as_list, dig
 from . import containerd, cri, crio, docker
-from .environment import command_line
+from .environment import service_flags
 from .kubelet import kubelet
 from .node import Node, Sourced, fact
 from .runtime import runtime
@@ -49,12 +49,12 @@ def sandbox_image(node: Node) -> Sourced[str] | None:
         tag = _CONTAINERD_TAGS.get((containerd.release(node) or ())[:2]) if found.service else None
         return Sourced(f"registry.k8s.io/pause:{tag}", "containerd's default") if tag else None
     if found.name == "crio":
-        if image := flags.last(flags.parse(command_line(node, "crio")[1:]), "pause-image"):
+        if image := flags.last(service_flags(node, "crio"), "pause-image"):
             return Sourced(image, "CRI-O's --pause-image")
         stated = crio.setting(node, "image", "pause_image")
         return Sourced(str(stated.value), stated.source) if stated and stated.value else None
-    if found.cni_caller in ("cri-docker", "cri-dockerd"):
-        image = flags.last(flags.parse(command_line(node, found.cni_caller)[1:]), FLAG)
+    if found.shim:
+        image = flags.last(service_flags(node, found.shim), FLAG)
         return Sourced(image, f"cri-dockerd's --{FLAG}") if image else None
     image = agent.flag(FLAG) if agent else None
     return Sourced(image, f"the kubelet's --{FLAG}") if image else None

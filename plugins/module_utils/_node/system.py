@@ -24,3 +24,20 @@ def hostname(node: Node) -> str:
 
 def boot_id(node: Node) -> str:
     return (node.host.text("/proc/sys/kernel/random/boot_id") or "").strip()
+
+
+def has_read_only_usr(node: Node) -> bool:
+    return os_name(node) in ("coreos", "fedora-coreos", "flatcar")
+
+
+def host_entries(node: Node) -> list[list[str]]:
+    """The words of each line of /etc/hosts, in lower case."""
+    return [line.partition("#")[0].lower().split() for line in (node.host.text("/etc/hosts") or "").splitlines()]
+
+
+def mount_options(node: Node, path: str, table: str = "/proc/self/mounts") -> list[str] | None:
+    """Those of the file system that holds the path; None where no table tells."""
+    real = f"{node.host.resolve(path)}/"
+    rows = [line.split() for line in (node.host.text(table) or "").splitlines()]
+    holders = [row for row in reversed(rows) if len(row) > 3 and real.startswith(f"{row[1].rstrip('/')}/")]
+    return max(holders, key=lambda row: len(row[1]))[3].split(",") if holders else None

@@ -1,4 +1,4 @@
-"""One verified TLS handshake, with an optional client certificate. For probes only."""
+"""TLS handshakes, with an optional client certificate. For probes only."""
 
 from __future__ import annotations
 
@@ -15,6 +15,15 @@ if TYPE_CHECKING:
 TIMEOUT = 3
 _PARTIAL_CHAIN = 0x80000  # as in Go, any certificate of the CA file ends a chain
 _VERIFY_CODES = {9: "server_not_yet_valid", 10: "server_expired", 26: "server_usage"}
+
+
+def unverified_context() -> ssl.SSLContext:
+    """Only to learn whether anyone answers. No credential may go over it."""
+    import ssl  # slow to import
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
 
 
 def _context(authority: bytes | None, pair: bytes | None) -> ssl.SSLContext:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import datetime
+import os
 import re
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -91,3 +93,7 @@ def _waiver(item: Any) -> Waiver:
     except ValueError:
         raise InputError(f"waivers: until of {item['id']} is {item['until']!r}, not a date such as 2030-01-31") from None
     return Waiver(str(item["id"]), str(item["reason"]), item.get("path") or None, until)
+
+
+def new_run_id() -> str:
+    return f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(2).hex()}"

@@ -13,17 +13,13 @@ from .._host.disk import DiskHost
 from .._node.cluster import kubelet_kubeconfig
 from .._node.membership import ask, node_path, pods
 from .._node.node import Node
+from .journal import cordon_marker
 
 ANNOTATION = "nodemend.k8s/cordoned-by"  # tells our cordon from an operator's, in a later run too
 PATIENCE_SECONDS = 60
 POLL_SECONDS = 2
 
 Pod = dict[str, Any]
-
-
-def marker(host: DiskHost) -> str:
-    """While it exists the node may be cordoned by us, and every repair visits it."""
-    return f"{host.state_dir}/cordoned"
 
 
 def _set_cordon(node: Node, wanted: bool, check_mode: bool) -> bool:
@@ -48,13 +44,13 @@ def cordon(host: DiskHost, node: Node, check_mode: bool) -> bool:
     if not check_mode:
         with contextlib.suppress(NodemendError):  # the disk may be full
             host.make_directory(host.state_dir, 0o700)
-            host.put(marker(host), FileState(b"", 0o600, *host.owner))
+            host.put(cordon_marker(host), FileState(b"", 0o600, *host.owner))
     return _set_cordon(node, True, check_mode)
 
 
 def uncordon(host: DiskHost, node: Node, check_mode: bool) -> bool:
     """Lifts our own cordon, and no other."""
-    deadline = time.monotonic() + (0 if check_mode or not host.exists(marker(host)) else PATIENCE_SECONDS)
+    deadline = time.monotonic() + (0 if check_mode or not host.exists(cordon_marker(host)) else PATIENCE_SECONDS)
     while True:
         try:
             changed = kubelet_kubeconfig(node) is not None and _set_cordon(node, False, check_mode)
@@ -64,7 +60,7 @@ def uncordon(host: DiskHost, node: Node, check_mode: bool) -> bool:
                 raise NodemendError(f"the node may still be cordoned, since {error}; the next repair lifts that, as does kubectl uncordon") from None
             time.sleep(POLL_SECONDS)
     if not check_mode:
-        host.remove(marker(host))
+        host.remove(cordon_marker(host))
     return changed
 
 

@@ -153,3 +153,8 @@ def _delete(host: DiskHost, number: int) -> None:
     for name in ("journal.json", *host.names(directory)):
         host.remove(f"{directory}/{name}")
     host.remove_directory(directory)
+
+
+def cordon_marker(host: Host) -> str:
+    """While it exists the node may be cordoned by us, and every repair visits it."""
+    return f"{host.state_dir}/cordoned"

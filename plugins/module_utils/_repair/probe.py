@@ -22,7 +22,7 @@ from .._node.cni_binary import open_to_others
 from .._node.links import links
 from .._node.node import Node, fresh
 from .._node.pod_network import attachments, lease_directory, leases
-from .._node.processes import processes
+from .._node.processes import processes, whole_environment
 from .._node.routes import interface_addresses
 from .._node.runtime import runtime
 
@@ -109,8 +109,7 @@ class _Sandbox:
 
 
 def _environment(node: Node) -> dict[str, str]:
-    pairs = (item.partition("=") for item in (node.host.text(f"/proc/{_caller(node)}/environ") or "").split("\0"))
-    return {name: value for name, equals, value in pairs if name and equals and name != "NOTIFY_SOCKET"}
+    return {name: value for name, value in whole_environment(node.host, _caller(node)).items() if name != "NOTIFY_SOCKET"}
 
 
 @contextlib.contextmanager

@@ -9,8 +9,9 @@ from .._errors import CannotTell, Refused
 from .._formats import addresses, flags, yaml_doc
 from .._formats.text import as_list, dig
 from .._host import http
+from .._node.etcd import by_flag_name
 from .._node.node import Node, fact
-from .._node.processes import arguments, processes
+from .._node.processes import arguments, processes, whole_environment
 from .._node.rancher import rancher
 
 TIMEOUT = 10
@@ -41,9 +42,7 @@ def local_member(node: Node) -> Member | None:
         root, argv = f"/proc/{process.pid}/root", arguments(node, process.pid)
         if not _on_host_network(node, process.pid):
             continue  # an application's own etcd
-        variables = (item.partition("=") for item in (node.host.text(f"/proc/{process.pid}/environ") or "").split("\0"))
-        settings = {name[5:].lower().replace("_", "-"): value for name, _, value in variables if name.startswith("ETCD_")}
-        settings.update({name: values[-1] for name, values in flags.parse(argv[1:]).items()})
+        settings = by_flag_name(whole_environment(node.host, process.pid), flags.parse(argv[1:]))
         if argv[1:2] not in (["gateway"], ["grpc-proxy"]) and settings.get("proxy", "off") == "off":
             return Member(root, _from_file(node, root + settings["config-file"]) if "config-file" in settings else settings)
     embedded = rancher(node)

@@ -18,6 +18,7 @@ from .._node.kubelet import kubelet
 from .._node.membership import ask, node_name, node_path
 from .._node.node import Node
 from .._node.static_pods import StaticPod, static_pod, static_pods
+from .._node.tls import unverified_context
 from .._node.units import SERVICES
 from . import quorum
 from .restart_policy import config_problem
@@ -85,14 +86,11 @@ def static_sandbox(node: Node, name: str) -> cri.Sandbox | None:
 
 
 def _answers_its_probe(node: Node, pod: StaticPod) -> bool:
-    import ssl  # slow to import
-
     request: Any = dig(pod.container, "readinessProbe", "httpGet") or dig(pod.container, "livenessProbe", "httpGet")
     if not (dig(request, "host") and dig(pod.content, "spec", "hostNetwork")):
         return True
     named = {dig(port, "name"): dig(port, "containerPort") for port in as_list(pod.container.get("ports"))}
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE  # as the kubelet's own probe, which sends no credentials
+    context = unverified_context()  # as the kubelet's own probe
     address = (request["host"], int(named.get(request["port"]) or request["port"]))
     return http.request(node.host, address, request.get("path", "/"), tls=context if request.get("scheme") == "HTTPS" else None, timeout=TIMEOUT)[0] < 400
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 
 import netaddr
 
-from .peers import Clash, Overview, Peers, by_value, names
+from ...module_utils._formats.text import some
+from .peers import Clash, Overview, Peers, by_value
 
 _META_PLUGINS = ("multus", "multus-shim", "loopback", "portmap")  # they say nothing of the pod network
 _CONNECT_BY_ROUTES = ("bridge", "ptp")  # one pod network may use either
@@ -63,10 +64,10 @@ def _compare(peers: Peers, label: str, read: Callable[[Overview], str | None], s
     usual, most = groups[0]
     if len(most) == len(groups[1][1]):
         everyone = [host for _, hosts in groups for host in hosts]
-        evidence = [f"{value}: {names(hosts)}" for value, hosts in groups[:20]]
-        summary = f"The nodes disagree on the {label}: {'; '.join(f'{value} on {names(hosts)}' for value, hosts in groups[:3])}."
+        evidence = [f"{value}: {some(hosts)}" for value, hosts in groups[:20]]
+        summary = f"The nodes disagree on the {label}: {'; '.join(f'{value} on {some(hosts)}' for value, hosts in groups[:3])}."
         yield Clash(label, everyone, summary, f"Find out which is right, and correct {setting} on the others.", "warn", evidence)
         return
     for value, hosts in groups[1:]:
-        summary = f"The {label} is {value} on {names(hosts)}, but {usual} on {len(most)} other nodes."
-        yield Clash(f"{label} {value}", hosts, summary, f"Correct {setting}, or waive this if it is meant.", "warn", [f"{usual}: {names(most)}"])
+        summary = f"The {label} is {value} on {some(hosts)}, but {usual} on {len(most)} other nodes."
+        yield Clash(f"{label} {value}", hosts, summary, f"Correct {setting}, or waive this if it is meant.", "warn", [f"{usual}: {some(most)}"])

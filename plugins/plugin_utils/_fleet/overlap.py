@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 import netaddr
 
-from .peers import Clash, Peers, by_value, names
+from ...module_utils._formats.text import some
+from .peers import Clash, Peers, by_value
 
 
 @dataclass
@@ -24,7 +25,7 @@ def judge(peers: Peers) -> Iterator[Clash]:
     for block in blocks:
         if len(block.owners) > 1:
             hosts = list(block.owners)
-            summary = f"{names(hosts)} each hand out pod addresses from {block.network}, so two pods can get the same one."
+            summary = f"{some(hosts)} each hand out pod addresses from {block.network}, so two pods can get the same one."
             remedy = "Give each node a part of the pod range that no other has, in its CNI config or its Node's podCIDR, and recreate its pods."
             evidence = [f"{host}: {block.owners[host]}" for host in hosts[:20]]
             yield Clash(f"range {block.network}", hosts, summary, remedy, evidence=evidence)
@@ -39,7 +40,7 @@ def judge(peers: Peers) -> Iterator[Clash]:
     for index, victims in swallowed.items():
         if victims:
             network, owners = blocks[index].network, list(blocks[index].owners)
-            summary = f"The pod range {network} of {names(owners)} holds the address of {names(victims)}, so traffic between them goes astray."
+            summary = f"The pod range {network} of {some(owners)} holds the address of {some(victims)}, so traffic between them goes astray."
             evidence = [f"{host}: {address}" for host, address in list(victims.items())[:20]]
             yield Clash(f"nodes in {network}", owners, summary, "Choose a pod range that holds no node, or move those nodes.", evidence=evidence)
 

@@ -10,8 +10,6 @@ Overview = Mapping[str, Any]  # what `_node/overview.py` returns
 Peers = Mapping[str, Overview]  # the nodes of one cluster, by host name
 K = TypeVar("K", bound=Hashable)
 
-NAMED_HOSTS = 6
-
 
 @dataclass(frozen=True)
 class Clash:
@@ -21,11 +19,6 @@ class Clash:
     remedy: str
     status: str = "fail"
     evidence: Sequence[str] = ()
-
-
-def names(hosts: Iterable[str]) -> str:
-    unique = list(dict.fromkeys(hosts))
-    return ", ".join(unique[:NAMED_HOSTS]) + (f" and {len(unique) - NAMED_HOSTS} more" if len(unique) > NAMED_HOSTS else "")
 
 
 def by_value(peers: Peers, values: Callable[[Overview], Iterable[K | None]]) -> dict[K, list[str]]:

@@ -15,7 +15,7 @@ from typing import Any
 
 from ...module_utils._errors import NodemendError, Refused
 from ...module_utils._formats.text import dig
-from ...module_utils._install.survey import fingerprint
+from ...module_utils._formats.x509 import fingerprint
 from ...module_utils._redact import redact
 from .. import _cluster_file, _ledger, _rke_hosts
 from .._variables import controller_path

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-import hashlib
 import json
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._workspace import directory, once, write_atomically
+from .._workspace import directory, key, once, write_atomically
 
 
 @dataclass
@@ -21,11 +19,6 @@ class Survey:
 
     def __getitem__(self, name: str) -> Any:
         return self.facts.get(name)
-
-
-def key(text: str) -> str:
-    """Fit for a file name."""
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:24]
 
 
 def _path(host: str) -> Path:

@@ -6,7 +6,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
-from .._fleet.peers import names
+from ...module_utils._formats.text import some
 from . import digest
 from .digest import Group
 from .document import Report
@@ -20,9 +20,9 @@ def render(report: Report) -> str:
     groups = digest.groups(report)
     since = f" New and resolved are since {report['baseline']}." if "baseline" in report else ""
     parts = [f"# {_text(digest.headline(report))}", _text(f"Written at {report['generated']}.{since}"), *_answers(report)]
-    troubles = ([status.replace("_", " "), names(hosts), message] for (status, message), hosts in digest.troubles(report).items())
+    troubles = ([status.replace("_", " "), some(hosts), message] for (status, message), hosts in digest.troubles(report).items())
     parts += _table("Not finished", ["Status", "Nodes", "Reason"], troubles)
-    events = ([label, names(hosts), f"{what} {remark}"] for label, hosts, what, remark in digest.events(report))
+    events = ([label, some(hosts), f"{what} {remark}"] for label, hosts, what, remark in digest.events(report))
     parts += _table("Changes", ["Event", "Nodes", "What"], events)
     members = [group for root in groups for group in (root, *root.consequences)]
     rows = ([group.status + " (new)" * bool(group.new_on), digest.count(group.hosts), group.id, group.title] for group in members)
@@ -32,7 +32,7 @@ def render(report: Report) -> str:
         parts += [part for effect in root.consequences for part in _group(report, effect, "#### As a consequence, ")]
     hosts, checks = digest.unrecorded(report)
     if hosts:
-        parts += ["## Not checked", _text(f"The snapshots of {names(hosts)} lack the live state for {', '.join(checks)}.")]
+        parts += ["## Not checked", _text(f"The snapshots of {some(hosts)} lack the live state for {', '.join(checks)}.")]
     return "\n\n".join(parts) + "\n"
 
 
@@ -58,7 +58,7 @@ def _table(heading: str, header: list[str], rows: Iterable[list[str]], limit: in
 
 def _answers(report: Report) -> Iterator[str]:
     for answer in digest.answers(report)[:ROWS]:
-        found = [f"{check} on {names(hosts)}" for check, hosts in answer.found.items()]
+        found = [f"{check} on {some(hosts)}" for check, hosts in answer.found.items()]
         lists = {"Found": found or ["nothing that explains it"], "Ruled out": answer.ruled_out, "Not checked": list(answer.not_checked)}
         yield from ("## Symptom", _fenced("text", [answer.message]))
         yield "\n".join(f"- **{label}:** {_text('; '.join(items))}" for label, items in lists.items() if items)
@@ -69,7 +69,7 @@ def _group(report: Report, group: Group, heading: str) -> Iterator[str]:
     for variant in group.variants[:VARIANTS]:
         finding = variant.finding
         facts = {
-            "Nodes": names(variant.hosts),
+            "Nodes": some(variant.hosts),
             "File": finding["path"],
             "Managed by": finding.get("managed_by"),
             "Remedy": finding["remedy"],
@@ -79,6 +79,6 @@ def _group(report: Report, group: Group, heading: str) -> Iterator[str]:
         yield "\n".join(f"- **{label}:** {_text(value)}" for label, value in facts.items() if value)
         yield from (_fenced(language, lines) for language, lines in (("text", finding["evidence"]), ("diff", digest.diffs(report, variant))) if lines)
     if others := [host for variant in group.variants[VARIANTS:] for host in variant.hosts]:
-        yield _text(f"With other values on {names(others)}.")
+        yield _text(f"With other values on {some(others)}.")
     if command := digest.command(report, group, HOSTS_IN_COMMAND):
         yield _fenced("sh", [command])

@@ -6,7 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._fleet.peers import names
+from ...module_utils._formats.text import some
 from . import digest
 from .digest import Group, Variant
 from .document import Report, sections
@@ -44,7 +44,7 @@ def _wrapped(text: str | None, label: str = "") -> Block:
 
 
 def _line(label: str, hosts: list[str], text: str = "") -> str:
-    return f"{label.upper().replace('_', ' '):<8} {names(hosts)}{': ' * bool(text)}{text}"
+    return f"{label.upper().replace('_', ' '):<8} {some(hosts)}{': ' * bool(text)}{text}"
 
 
 def _answers(report: Report) -> Iterator[Block]:
@@ -53,7 +53,7 @@ def _answers(report: Report) -> Iterator[Block]:
         message = _wrapped(answer.message) or [_MARGIN]
         block = [f"SYMPTOM  {message[0].lstrip()}", *message[1:]]
         for check, hosts in answer.found.items():
-            block += _wrapped(f"{check} on {names(hosts)}", "found:       ")
+            block += _wrapped(f"{check} on {some(hosts)}", "found:       ")
         block += _wrapped(", ".join(answer.ruled_out), "ruled out:   ") + _wrapped(", ".join(answer.not_checked), "not checked: ")
         if not answer.found:
             block += _wrapped("No finding explains it." if answer.ruled_out or answer.not_checked else "No check knows this message.")
@@ -96,7 +96,7 @@ def _findings(groups: list[Group]) -> Iterator[Block]:
         if others := [host for variant in group.variants[VARIANTS:] for host in variant.hosts]:
             block += [_line(group.status, others, f"{group.id}, with other values; see the report")]
         for effect in group.consequences:
-            block += _wrapped(f"{effect.id} on {names(effect.hosts)}{_new(effect, effect.hosts)}: {effect.variants[0].finding['summary']}", "causes: ")
+            block += _wrapped(f"{effect.id} on {some(effect.hosts)}{_new(effect, effect.hosts)}: {effect.variants[0].finding['summary']}", "causes: ")
         yield block
     yield brief
 
@@ -123,4 +123,4 @@ def _unrecorded(report: Report) -> Block:
 
 def _start(groups: list[Group]) -> Block:
     """The top of a long summary has scrolled away."""
-    return [f"Start with {groups[0].id} on {names(groups[0].hosts)}."] if len(groups) > 2 and groups[0].status in ("fail", "warn") else []
+    return [f"Start with {groups[0].id} on {some(groups[0].hosts)}."] if len(groups) > 2 and groups[0].status in ("fail", "warn") else []

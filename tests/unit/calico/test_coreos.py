@@ -7,10 +7,10 @@ import tarfile
 
 import pytest
 
-from plugins.module_utils._checks.coreos.survey import survey
 from plugins.module_utils._checks.coreos.wanted import UNIT, calico_node, updates
 from plugins.module_utils._errors import InputError
 from plugins.module_utils._formats import shell_env
+from plugins.module_utils._install.coreos import survey
 from plugins.module_utils._options.settings import Settings
 from plugins.plugin_utils._python_archive import Archive, _examine
 from tests.support.calico import CA, DIR, GOOD, PEMS, URL

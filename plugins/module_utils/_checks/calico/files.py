@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import threading
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from ..._formats import x509
 from ..._formats.addresses import Endpoint
 from ..._formats.text import BOM
 from ..._formats.x509 import Certificate
+from ..._host.threads import at_once
 from ..._node import tls
 from ..._node.certificates import certificates, key_fits, private_key
 from ..._node.node import Node
@@ -162,11 +162,7 @@ def handshakes_with(node: Node, endpoints: Sequence[Endpoint], files: Files, is_
             import ssl  # noqa: F401
         except ImportError:
             raise CannotTell("this node's Python has no ssl module", remedy="Install one with the role nodemend.k8s.python.") from None
-        threads = [threading.Thread(target=ask, args=(endpoint,), daemon=True) for endpoint in endpoints]
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join(tls.TIMEOUT * 4)
+        at_once(ask, endpoints, tls.TIMEOUT * 4)
         return dict(answers)
 
     answers = node.host.observe(f"a direct connection to etcd at {', '.join(map(str, endpoints))} with {files or 'no files'}", probe)

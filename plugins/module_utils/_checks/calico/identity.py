@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..._errors import CannotEdit
 from ..._formats import addresses
-from ..._node.cni_agents import managed_by
+from ..._node.cni_agents import NODENAME_FILE, managed_by
 from ..._node.node import Node, fact
 from ..._repair.changes import Fix, WriteFile
 from ..check import Finding, check
@@ -15,7 +15,6 @@ from . import plugin, unit_edits
 from .clients import Client, Value, agent
 from .own_identity import own_identity
 
-NODENAME_FILE = "/var/lib/calico/nodename"
 _ADDRESSES = ("IP", "IP6")
 _NAMES = ("NODENAME", "HOSTNAME", "FELIX_FELIXHOSTNAME")
 

@@ -6,15 +6,14 @@ import contextlib
 from dataclasses import dataclass
 
 from ..._errors import CannotTell
-from ..._formats import addresses, env_file, x509
+from ..._formats import addresses, env_file
 from ..._formats.addresses import Address
-from ..._node.cluster import kubelet_kubeconfig, node_addresses
-from ..._node.kubeconfig import pem
+from ..._node.cluster import node_addresses
 from ..._node.kubelet import usable_setting
+from ..._node.membership import certified_name, stated_name
 from ..._node.node import Node, fact
-from ..._node.rancher import rancher
 from ..._node.routes import interface_addresses
-from ..._node.system import hostname
+from ..._node.system import host_entries, hostname
 
 _ADDRESS_FILES = {"/etc/flannel/options.env": ("FLANNELD_IFACE",), "/etc/environment": ("COREOS_PUBLIC_IPV4", "COREOS_PRIVATE_IPV4")}
 
@@ -39,22 +38,12 @@ def _short(name: str) -> str:
     return name if addresses.address(name) else name.lower().partition(".")[0]
 
 
-def _certified_name(node: Node) -> str:
-    with contextlib.suppress(CannotTell):
-        config = kubelet_kubeconfig(node)
-        for certificate in x509.certificates((config and pem(node, config, "client-certificate")) or b"")[:1]:
-            return certificate.name.partition("system:node:")[2]
-    return ""
-
-
 @fact
 def own_identity(node: Node) -> Identity:
-    embedded, certified = rancher(node), _certified_name(node)
-    stated = usable_setting(node, "hostname-override", None) or (embedded and embedded.value("node-name")) or ""
-    names = [str(name) for name in (certified, stated, hostname(node).lower()) if name and name != "localhost"]
+    certified = certified_name(node)
+    names = [name for name in (certified, stated_name(node), hostname(node).lower()) if name and name != "localhost"]
     written = [env_file.values(node.host.text(path) or "").get(key, "") for path, keys in _ADDRESS_FILES.items() for key in keys]
-    hosts = [line.partition("#")[0].split() for line in (node.host.text("/etc/hosts") or "").splitlines()]
-    listed = [row[0] for row in hosts if set(map(_short, row[1:])) & set(map(_short, names))]
+    listed = [row[0] for row in host_entries(node) if set(map(_short, row[1:])) & set(map(_short, names))]
     found = [addresses.address(word) for word in (*str(usable_setting(node, "node-ip", None) or "").split(","), *names, *written)]
     found += [*node_addresses(node), *map(addresses.address, listed)]
     on_links: list[Address] = []

@@ -12,7 +12,6 @@ from ..._formats.cni_network import field
 from ..._formats.text import dig
 from ..._host.base import MAX_FILE_SIZE
 from ..._node import cni
-from ..._node.certificates import derived
 from ..._node.environment import variables
 from ..._node.launch import Launch, launch
 from ..._node.node import Node, fact
@@ -76,7 +75,7 @@ def _binary(node: Node) -> str | None:
 def python_plugin(node: Node) -> str | None:
     """Where the Python plugin (1.3.1 or older) comes from, if that is the one that runs."""
     if path := _binary(node):
-        return path if derived(node, f"whether {path} is written in Python", lambda: _is_python(node, path)) else None
+        return path if node.host.observe_or_read(f"whether {path} is written in Python", lambda: _is_python(node, path)) else None
     started = caller(node)
     if started.engine is None or any(map(started.host_path, cni.bin_dirs(node))):
         return None
@@ -95,6 +94,6 @@ def _is_python(node: Node, path: str) -> bool:
 def needs_endpoints(node: Node) -> bool:
     """Whether the binary is of Calico 3, by the error that it has for missing endpoints. It reads the whole file."""
     path = _binary(node) or ""
-    return bool(path) and derived(
-        node, f"whether {path} is of Calico 3", lambda: b"no etcd endpoints specified" in (node.host.read(path, MAX_FILE_SIZE) or b"")
+    return bool(path) and node.host.observe_or_read(
+        f"whether {path} is of Calico 3", lambda: b"no etcd endpoints specified" in (node.host.read(path, MAX_FILE_SIZE) or b"")
     )

@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterator
 
 from ..._formats.text import dig
-from ..._node.certificates import derived
 from ..._node.cni_agents import managed_by
 from ..._node.kubeconfig import kubeconfig
 from ..._node.node import Node
@@ -47,7 +46,7 @@ def token_expired(node: Node) -> Iterator[Finding]:
         path = section.file.path if inline or not named else plugin.caller(node).host_path(str(named))
         if not path or not (named or inline):
             continue
-        dates, now = derived(node, f"the dates of the credential in {path}", functools.partial(_dates, node, section, path)), node.host.now()
+        dates, now = node.host.observe_or_read(f"the dates of the credential in {path}", functools.partial(_dates, node, section, path)), node.host.now()
         manager, clock = managed_by(node, section.file), [f"The node's clock says {_moment(now)}."]
         if now > dates.get("exp", now) + _LEEWAY:
             remedy = (

@@ -6,6 +6,8 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
+from ..._edits.places import SIGNATURE
+from ..._edits.variables import ServiceVariables
 from ..._errors import CannotEdit
 from ..._formats import unit_file
 from ..._formats.text import append_lines, newline_of, splice
@@ -16,7 +18,6 @@ from ..._node.launch import WRAPPER_OPTIONS, launch
 from ..._node.node import Node
 from ..._node.units import ADMIN_DIR, unit
 from ..._repair.changes import Change, WriteFile, preview
-from ..proxy.stores import ServiceStore
 
 _OWN_NAME = "zz-nodemend-calico"
 _NEIGHBOURS = ("ETCD_CERT_FILE", "ETCD_CA_CERT_FILE", "ETCD_KEY_FILE", "ETCD_ENDPOINTS", "ETCD_AUTHORITY")
@@ -71,7 +72,7 @@ def _spare_etcd(node: Node, changes: list[Change]) -> list[Change]:
 
 
 def _assign(node: Node, service: str, name: str, value: str) -> list[Change]:
-    return _spare_etcd(node, ServiceStore(node, service, own_name=_OWN_NAME, neighbours=_NEIGHBOURS).write({name: value}))
+    return _spare_etcd(node, ServiceVariables(node, service, own_name=_OWN_NAME, neighbours=_NEIGHBOURS).write({name: value}))
 
 
 def _write_env_file(node: Node, path: str, name: str, value: str) -> list[Change]:
@@ -97,7 +98,7 @@ def _edit_command(node: Node, service: str, start: int, end: int, replacement: s
         return [WriteFile(path, splice(node.host.text(path) or "", [(setting.offsets[start] if start < end else stop, stop, replacement)]))]
     drop_in = f"{ADMIN_DIR}/{service}.service.d/{_OWN_NAME}.conf"
     command = splice(setting.value, [(start, end, replacement.replace("\\\r\n", "").replace("\\\n", ""))])
-    return [WriteFile(drop_in, append_lines(node.host.text(drop_in) or "# Written by nodemend.k8s.\n[Service]\n", ["ExecStart=", f"ExecStart={command}"]))]
+    return [WriteFile(drop_in, append_lines(node.host.text(drop_in) or f"{SIGNATURE}\n[Service]\n", ["ExecStart=", f"ExecStart={command}"]))]
 
 
 def _replace_argument(node: Node, service: str, old: str, new: str) -> list[Change]:

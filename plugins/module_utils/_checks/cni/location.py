@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator
 
+from ..._edits.runtimes import containerd_cri, crio_setting
 from ..._errors import CannotEdit
 from ..._host.base import MAX_FILE_SIZE
 from ..._node import cni, containerd
@@ -14,7 +15,6 @@ from ..._node.node import Node
 from ..._node.rancher import rancher
 from ..._repair.changes import Fix
 from ..check import Finding, check
-from ..runtime.edits import containerd_cri, crio_setting
 from . import supply
 from .common import name_of, reader, status_of, would_displace
 from .needs import can_see_plugins, is_pinned_by_template, judged, missing_for

@@ -15,6 +15,7 @@ from ..._node import cni
 from ..._node.cni_binary import architecture, binary, disk_of, open_to_others
 from ..._node.node import Node
 from ..._node.rancher import rancher
+from ..._node.system import mount_options
 from ..._options.cni_archive import LOCAL, NeedsArchive, Source, source_of
 from ..._repair.changes import Change, RemoveFile, Symlink, WriteFile
 
@@ -52,11 +53,7 @@ def mount_has(node: Node, path: str, option: str) -> bool:
     """Whether the file system that holds the path is mounted with an option, such as ro."""
 
     def probe() -> list[str]:
-        real = f"{node.host.resolve(path)}/"
-        rows = [line.split() for line in (node.host.text("/proc/self/mounts") or "").splitlines()]
-        holders = [row for row in reversed(rows) if len(row) > 3 and real.startswith(f"{row[1].rstrip('/')}/")]
-        options = max(holders, key=lambda row: len(row[1]))[3].split(",") if holders else []
-        return [name for name in options if name in ("ro", "noexec")]
+        return [name for name in mount_options(node, path) or () if name in ("ro", "noexec")]
 
     with contextlib.suppress(CannotTell):
         return option in node.host.observe(f"the mount options of {path}", probe)

@@ -10,7 +10,7 @@ from ..._errors import CannotTell, NeedsLiveNode
 from ..._formats import addresses
 from ..._formats.cni_network import version_of
 from ..._node.cluster import kubelet_kubeconfig
-from ..._node.cni_agents import installer_of, presence
+from ..._node.cni_agents import NODENAME_FILE, installer_of, presence
 from ..._node.node import Node
 from ..._node.pod_network import Attachment, flannel_values
 from ..._node.processes import start_time
@@ -18,7 +18,6 @@ from ..check import Finding, check
 from .scope import pod_attachments
 
 START_SECONDS = 120
-NODENAME_FILE = "/var/lib/calico/nodename"
 
 
 @check(

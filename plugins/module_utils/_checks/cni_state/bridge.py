@@ -14,7 +14,7 @@ from ..._formats import protobuf
 from ..._host.disk import DiskHost
 from ..._node import cni, cri, docker
 from ..._node.cluster import node_addresses
-from ..._node.links import ip, links
+from ..._node.links import links
 from ..._node.node import Node, fresh
 from ..._node.pod_network import Attachment, attachments_of, lease_directory, leases
 from ..._node.ranges import pod_ranges
@@ -40,10 +40,10 @@ class ReaddressBridge(Action):
 
     def _replace(self, host: DiskHost, unwanted: list[str], wanted: list[str]) -> None:
         for address in unwanted:
-            if address in ip(host, "-o", "addr", "show", "dev", self.bridge).split():  # a secondary one goes with the first
-                ip(host, "addr", "del", address, "dev", self.bridge)
+            if address in host.output_of(["ip", "-o", "addr", "show", "dev", self.bridge]).split():  # a secondary one goes with the first
+                host.output_of(["ip", "addr", "del", address, "dev", self.bridge])
         for address in wanted:
-            ip(host, "addr", "replace", address, "dev", self.bridge)
+            host.output_of(["ip", "addr", "replace", address, "dev", self.bridge])
 
     def apply(self, host: DiskHost) -> None:
         self._replace(host, self.old, self.new)

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 
 from ..._errors import CannotTell
 from ..._formats.cni_network import field
+from ..._formats.text import counted, some
 from ..._node import cni
 from ..._node.node import Node
 from ..._node.processes import start_time
 from ..._node.rke import on_host
 from ..._repair.changes import Fix, RemoveFile
 from ..check import Finding, check
-from .scope import counted, runs_pods, some
+from .scope import runs_pods
 
 SETTLED_SECONDS = 120  # a younger file may be being written
 DIRECTORIES = ("results", "cache/results", "flannel", "multus", "multus/results")

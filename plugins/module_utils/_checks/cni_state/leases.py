@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from ..._formats.text import counted, some
 from ..._host import namespaces
 from ..._host.base import FileState
 from ..._host.disk import DiskHost
@@ -19,7 +20,7 @@ from ..._node.node import Node
 from ..._node.pod_network import Attachment, lease_directory, leases
 from ..._repair.changes import Action, Fix
 from ..check import Finding, check
-from .scope import counted, pod_attachments, some
+from .scope import pod_attachments
 
 SETTLED_SECONDS = 120  # a lease is written before its sandbox is listed
 SCARCE = 0.1  # of a range

@@ -13,7 +13,7 @@ from ..._formats.text import dig
 from ..._host import space
 from ..._host.base import Host
 from ..._node import containerd, crio, docker
-from ..._node.environment import command_line
+from ..._node.environment import service_flags
 from ..._node.kubelet import root_dir
 from ..._node.node import Node, fact, read_toml
 from ..._node.rancher import rancher
@@ -74,7 +74,7 @@ def _containerd_root(node: Node, is_embedded: bool) -> str:
     embedded = rancher(node)
     if embedded and is_embedded:
         return f"{embedded.data_dir}/agent/containerd"
-    given = flags.last(flags.parse(command_line(node, "containerd")[1:]), "root")
+    given = flags.last(service_flags(node, "containerd"), "root")
     return str(given or containerd.config(node).data.get("root") or "/var/lib/containerd")
 
 

@@ -12,9 +12,9 @@ from ..._formats.quantity import Quantity
 from ..._formats.text import as_list, dig
 from ..._host.base import MIB
 from ..._node.kubelet import kubelet
+from ..._node.membership import node_object
 from ..._node.node import Node
 from ..._node.purpose import is_node
-from ..._node.registration import node_object
 from . import eviction
 from .filesystems import FileSystem
 

@@ -10,7 +10,7 @@ from ..._errors import NodemendError
 from ..._formats import iptables, nftables
 from ..._host.disk import DiskHost
 from ..._repair.changes import Action
-from .rule_sets import nft_list, output_of
+from .rule_sets import FIREWALL_SECONDS, nft_list
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,12 @@ class Command(Action):
         return f"run {shlex.join(self.argv)}"
 
     def apply(self, host: DiskHost) -> None:
-        output_of(host, self.argv)
+        host.output_of(self.argv, FIREWALL_SECONDS)
 
     def undo(self, host: DiskHost) -> None:
         try:
             if self.opposite:
-                output_of(host, self.opposite)
+                host.output_of(self.opposite, FIREWALL_SECONDS)
         except NodemendError as error:
             if not (self.gone and self.gone in str(error)):
                 raise
@@ -53,16 +53,16 @@ class AddIptablesRule(Action):
         return f"add to {self.chain} with {self.program}, {f'before {self.before}' if self.before else 'at the end'}: {shlex.join(self.rule)}"
 
     def apply(self, host: DiskHost) -> None:
-        chain = iptables.parse(output_of(host, [f"{self.program}-save", "-t", "filter"])).get(self.chain)
+        chain = iptables.parse(host.output_of([f"{self.program}-save", "-t", "filter"], FIREWALL_SECONDS)).get(self.chain)
         texts = [rule.text for rule in chain.rules] if chain else []
         if self.before and self.before not in texts:
             raise NodemendError(f"the rule {self.before} went away while the repair was being planned")
         place = ["-I", self.chain, str(texts.index(self.before) + 1)] if self.before else ["-A", self.chain]
-        output_of(host, [self.program, "-w", *place, *self.rule])
+        host.output_of([self.program, "-w", *place, *self.rule], FIREWALL_SECONDS)
 
     def undo(self, host: DiskHost) -> None:
         if host.run([self.program, "-w", "-C", self.chain, *self.rule]).status == 0:
-            output_of(host, [self.program, "-w", "-D", self.chain, *self.rule])
+            host.output_of([self.program, "-w", "-D", self.chain, *self.rule], FIREWALL_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,11 @@ class AddNftRule(Action):
         return f"run nft {self.statement}"
 
     def apply(self, host: DiskHost) -> None:
-        output_of(host, ["nft", self.statement])
+        host.output_of(["nft", self.statement], FIREWALL_SECONDS)
 
     def undo(self, host: DiskHost) -> None:
         chains = nftables.objects(nft_list(host, "chains"), "chain")
         if any((f"{chain['family']} {chain['table']}", chain["name"]) == (self.table, self.chain) for chain in chains):
             for rule in nftables.objects(nft_list(host, "chain", *self.table.split(), self.chain), "rule"):
                 if rule.get("comment") == self.comment:
-                    output_of(host, ["nft", f"delete rule {self.table} {self.chain} handle {rule['handle']}"])
+                    host.output_of(["nft", f"delete rule {self.table} {self.chain} handle {rule['handle']}"], FIREWALL_SECONDS)

@@ -12,6 +12,7 @@ from ..._node.cluster import api_servers, roles
 from ..._node.environment import variables
 from ..._node.kubelet import kubelet
 from ..._node.node import Node
+from ..._node.tls import unverified_context
 from ..check import Finding, check
 
 TIMEOUT = 3
@@ -28,8 +29,7 @@ def _attempt(host: Host, endpoint: Endpoint) -> str | None:
     """The handshake matters because a load balancer with no back end accepts connections too. Nothing is sent over it."""
     import ssl  # slow to import
 
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context = unverified_context()
     try:
         with host.connect((endpoint.host, endpoint.port), TIMEOUT) as connection:
             if endpoint.scheme == "https":

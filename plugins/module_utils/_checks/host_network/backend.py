@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..._formats import env_file
 from ..._formats.text import dig
 from ..._host.base import Host
 from ..._node import cni
@@ -14,10 +13,10 @@ from ..._node.kubelet import kubelet
 from ..._node.node import Node
 from ..._node.purpose import has_pod_network
 from ..._node.rancher import rancher
-from ..._node.ranges import FLANNEL_SUBNET_FILE
+from ..._node.ranges import flannel_settings
 from ..check import Finding, check
 from .links import plugins
-from .rule_sets import legacy_tables, output_of
+from .rule_sets import FIREWALL_SECONDS, legacy_tables
 
 # Without the kubelet's own chains, which hold no rule that pods depend on.
 _CLUSTER_CHAINS = re.compile(r"(?m)^:(?:KUBE-(?!IPTABLES-HINT|KUBELET-CANARY|FIREWALL|MARK-|POSTROUTING|PROXY-CANARY)|cali-)")
@@ -27,7 +26,7 @@ def _callers(node: Node) -> list[str]:
     """The plugins that run iptables for every pod. portmap does when a pod is torn down."""
     found = [name for name, section in plugins(node).items() if name == "portmap" or (name in ("bridge", "ptp") and section.get("ipMasq") is True)]
     if "flannel" in plugins(node):
-        by_flanneld = env_file.values(node.host.text(FLANNEL_SUBNET_FILE) or "").get("FLANNEL_IPMASQ") != "false"
+        by_flanneld = flannel_settings(node).get("FLANNEL_IPMASQ") != "false"
         found += ["bridge"] if dig(plugins(node), "flannel", "delegate", "ipMasq", default=not by_flanneld) else []
     return found
 
@@ -54,11 +53,11 @@ def _missing(node: Node) -> Iterator[Finding]:
 def _chain_counts(host: Host) -> dict[str, int | str]:
     if not (legacy_tables(host) and host.which("iptables-legacy-save") and host.which("iptables-nft-save")):
         return {}
-    legacy = len(_CLUSTER_CHAINS.findall(output_of(host, ["iptables-legacy-save"])))
+    legacy = len(_CLUSTER_CHAINS.findall(host.output_of(["iptables-legacy-save"], FIREWALL_SECONDS)))
     if not legacy:
         return {}
-    default = "nft" if "nf_tables" in output_of(host, ["iptables", "--version"]) else "legacy"
-    return {"legacy": legacy, "nft": len(_CLUSTER_CHAINS.findall(host.run(["iptables-nft-save"], timeout=30).stdout)), "default": default}
+    default = "nft" if "nf_tables" in host.output_of(["iptables", "--version"], FIREWALL_SECONDS) else "legacy"
+    return {"legacy": legacy, "nft": len(_CLUSTER_CHAINS.findall(host.run(["iptables-nft-save"], timeout=FIREWALL_SECONDS).stdout)), "default": default}
 
 
 @check(

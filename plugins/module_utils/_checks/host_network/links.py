@@ -14,6 +14,7 @@ from ..._node.cluster import node_addresses
 from ..._node.node import Node, fact
 from ..._node.processes import processes
 from ..._node.purpose import is_node
+from ..._node.ranges import FLANNEL_SUBNET_FILE
 from ..._node.routes import interface_addresses
 from ..._node.units import is_enabled
 
@@ -48,7 +49,7 @@ def plugins(node: Node) -> dict[str, dict[str, Any]]:
 
 def uses_flannel(node: Node) -> bool:
     """Canal's file names only Calico, so flanneld's own file counts too."""
-    return "flannel" in plugins(node) or (node.host.is_file("/run/flannel/subnet.env") and not set(plugins(node)) & {"cilium-cni", "weave-net"})
+    return "flannel" in plugins(node) or (node.host.is_file(FLANNEL_SUBNET_FILE) and not set(plugins(node)) & {"cilium-cni", "weave-net"})
 
 
 @fact
@@ -68,11 +69,8 @@ def tunnels(node: Node) -> list[Tunnel]:
     """The pod network's, if they are up."""
 
     def probe() -> list[list[Any]]:
-        output = node.host.run(["ip", "-d", "-o", "link", "show", "up"])
-        if output.status:
-            raise CannotTell(f"ip link failed: {output.stderr.strip()}")
         rows = []
-        for line in output.stdout.splitlines():
+        for line in node.host.output_of(["ip", "-d", "-o", "link", "show", "up"]).splitlines():
             name, kind = re.match(r"\d+: ([^:@]+)", line), re.search(r"\\\s+(vxlan|geneve|wireguard|ipip)\b", line)
             if name and kind and _TUNNEL_NAMES.match(name[1]):
                 port, address = re.search(r" dstport (\d+)", line), re.search(r"link/ether (\S+)", line)

@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from ..._edits.places import SIGNATURE
 from ..._errors import CannotTell
 from ..._node.node import Node, fact
 from ..._node.purpose import is_node
@@ -96,7 +97,7 @@ def managed_links(node: Node) -> Iterator[Finding]:
         specs = ";".join(f"interface-name:{name}" for name in exposed)
         present = node.host.text(DROP_IN)
         earlier = "".join(f"{items};" for items in re.findall(r"(?m)^unmanaged-devices\+=(.+)", present or ""))
-        text = f"# Written by nodemend.k8s. With += the lists of other files stay in force.\n[keyfile]\nunmanaged-devices+={earlier}{specs}\n"
+        text = f"{SIGNATURE} With += the lists of other files stay in force.\n[keyfile]\nunmanaged-devices+={earlier}{specs}\n"
         yield Finding(
             f"NetworkManager may manage the pod network's links {', '.join(exposed)}, and change their addresses and routes.",
             f"Add them to unmanaged-devices in {DROP_IN}, and reload NetworkManager's configuration.",

@@ -6,12 +6,12 @@ import fnmatch
 import re
 from collections.abc import Iterator
 
+from ..._edits.places import SIGNATURE
 from ..._node import cni
 from ..._node.node import Node
 from ..._repair.changes import Fix, WriteFile
 from ..check import Finding
 from .links import is_in_use, plugins, pod_links, uplinks
-from .rule_sets import output_of
 from .systemd_files import applied_to, by_name, is_true, load, path_before, systemd_release
 
 DROP_IN = "/etc/systemd/networkd.conf.d/zz-nodemend-cni.conf"
@@ -28,7 +28,7 @@ def _links(node: Node) -> Iterator[Finding]:
     def fix() -> Fix:
         path = path_before(list(taken.values()), "nodemend-cni.network")
         names = dict.fromkeys([*load(node, path, []).match.get("Name", ()), *taken])
-        return Fix([WriteFile(path, f"# Written by nodemend.k8s.\n[Match]\nName={' '.join(names)}\n\n[Link]\nUnmanaged=yes\n")])
+        return Fix([WriteFile(path, f"{SIGNATURE}\n[Match]\nName={' '.join(names)}\n\n[Link]\nUnmanaged=yes\n")])
 
     path = next(iter(taken.values())).path
     yield Finding(
@@ -44,7 +44,7 @@ def _has_foreign_rules(node: Node) -> bool:
     """networkd spares rules that are marked as the kernel's, as recent releases of Cilium mark theirs."""
 
     def probe() -> bool:
-        lines = output_of(node.host, ["ip", "-d", "rule", "show"]).splitlines()
+        lines = node.host.output_of(["ip", "-d", "rule", "show"]).splitlines()
         return any(not re.search(r"^(0|32766|32767):|\bproto (kernel|static|dhcp|ra)\b", line) for line in lines)
 
     if node.host.has_state:
@@ -63,7 +63,7 @@ def _rules(node: Node) -> Iterator[Finding]:
             f"Set ManageForeignRoutingPolicyRules=no and ManageForeignRoutes=no in {DROP_IN}. {_TAKES_EFFECT}",
             DROP_IN,
             "warn",
-            fix=Fix([WriteFile(DROP_IN, "# Written by nodemend.k8s.\n[Network]\nManageForeignRoutes=no\nManageForeignRoutingPolicyRules=no\n")]),
+            fix=Fix([WriteFile(DROP_IN, f"{SIGNATURE}\n[Network]\nManageForeignRoutes=no\nManageForeignRoutingPolicyRules=no\n")]),
         )
 
 

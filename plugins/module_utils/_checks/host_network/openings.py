@@ -16,7 +16,7 @@ from ..._node.units import ADMIN_DIR, is_enabled
 from ..._repair.changes import Change, Symlink, WriteFile
 from .actions import AddIptablesRule, AddNftRule, Command
 from .flows import Flow, Opening
-from .rule_sets import output_of
+from .rule_sets import FIREWALL_SECONDS
 
 COMMENT = "nodemend"
 UNIT = "nodemend-firewall.service"
@@ -153,7 +153,7 @@ def _ufw(node: Node, blocked: Blocked) -> Iterator[Change]:
 
 
 def _ufw_rules(node: Node) -> list[str]:
-    added = node.host.observe("ufw's rules", lambda: output_of(node.host, ["ufw", "show", "added"]))
+    added = node.host.observe("ufw's rules", lambda: node.host.output_of(["ufw", "show", "added"], FIREWALL_SECONDS))
     return [line.partition(" comment ")[0] for line in added.splitlines()]
 
 
@@ -174,7 +174,7 @@ def _firewalld(node: Node, blocked: Blocked) -> Iterator[Change]:
 
 
 def _firewalld_zone(node: Node, start: list[str]) -> str:
-    listed = node.host.observe(f"what {' '.join(start)} lists", lambda: output_of(node.host, [*start, "--list-all"]))
+    listed = node.host.observe(f"what {' '.join(start)} lists", lambda: node.host.output_of([*start, "--list-all"], FIREWALL_SECONDS))
     return f" {' '.join(listed.split())} "
 
 

@@ -15,6 +15,8 @@ from ..._host.base import Host
 
 _CLUSTER_TABLES = re.compile(r"kube|calico|flannel|cni|cilium|kindnet")
 
+FIREWALL_SECONDS = 30  # a large cluster has a hundred thousand rules
+
 
 @dataclass(frozen=True)
 class RuleSet:
@@ -28,19 +30,9 @@ class RuleSet:
     chains: dict[str, Chain]
 
 
-def output_of(host: Host, argv: Sequence[str], stdin: str = "") -> str:
-    output = host.run(argv, stdin, timeout=30)
-    if output.status:
-        reason = next((line for line in (*output.stderr.splitlines(), *output.stdout.splitlines()) if line.strip()), f"status {output.status}")
-        raise CannotTell(
-            f"{' '.join(argv)} failed: {reason.strip()}", remedy="Run with root rights (become)." if "root" in reason or "permitted" in reason else ""
-        )
-    return output.stdout
-
-
 def nft_list(host: Host, *what: str) -> Any:
     try:
-        return json.loads(output_of(host, ["nft", "-j", "list", *what]))
+        return json.loads(host.output_of(["nft", "-j", "list", *what], FIREWALL_SECONDS))
     except ValueError:
         raise CannotTell(f"nft -j list {' '.join(what)} prints no valid JSON") from None
 

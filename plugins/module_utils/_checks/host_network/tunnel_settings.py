@@ -9,18 +9,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..._edits.places import SIGNATURE
 from ..._errors import CannotTell
 from ..._formats.text import append_lines, as_list, dig
 from ..._node.kubelet_release import is_before
+from ..._node.membership import node_object
 from ..._node.node import Node
 from ..._node.purpose import is_node
 from ..._node.rancher import rancher
-from ..._node.registration import node_object
 from ..._repair.changes import Fix, WriteFile
 from ..check import Finding, check
 from .actions import Command
 from .links import Tunnel, tunnels, uses_flannel
-from .rule_sets import output_of
 from .systemd_files import ADMIN_DIR, Config, applied_to, path_before, systemd_release
 
 FEATURE = "tx-checksum-ip-generic"
@@ -51,9 +51,7 @@ def _looks_recent(node: Node) -> bool:
 
 def _without_policy(config: Config) -> Fix:
     if config.is_catch_all:
-        text = (
-            f"# Written by nodemend.k8s. Other nodes know flannel's link by the address that it had at first.\n[Match]\nOriginalName=flannel*\n\n{_NO_POLICY}"
-        )
+        text = f"{SIGNATURE} Other nodes know flannel's link by the address that it had at first.\n[Match]\nOriginalName=flannel*\n\n{_NO_POLICY}"
         return Fix([WriteFile(path_before([config], "nodemend-flannel.link"), text)])
     return Fix([WriteFile(f"{ADMIN_DIR}/{posixpath.basename(config.path)}.d/zz-nodemend.conf", _NO_POLICY)])
 
@@ -95,13 +93,13 @@ def _has_vmxnet3(node: Node) -> bool:
 
 
 def _is_offloaded(node: Node, name: str) -> bool:
-    return node.host.observe(f"the checksum offload of {name}", lambda: f"{FEATURE}: on" in output_of(node.host, ["ethtool", "-k", name]))
+    return node.host.observe(f"the checksum offload of {name}", lambda: f"{FEATURE}: on" in node.host.output_of(["ethtool", "-k", name]))
 
 
 def _without_offload(node: Node, name: str) -> Fix:
     ethtool = node.host.observe("where ethtool is", lambda: node.host.which("ethtool"))
     rule = f'SUBSYSTEM=="net", ACTION=="add|change|move", ENV{{INTERFACE}}=="{name}", RUN+="{ethtool} -K {name} {FEATURE} off"'
-    text = node.host.text(UDEV_RULES) or "# Written by nodemend.k8s. With this offload, VXLAN packets leave vmxnet3 with wrong checksums.\n"
+    text = node.host.text(UDEV_RULES) or f"{SIGNATURE} With this offload, VXLAN packets leave vmxnet3 with wrong checksums.\n"
     switch = ["ethtool", "-K", name, FEATURE]  # each release words a missing device differently
     return Fix([WriteFile(UDEV_RULES, append_lines(text, [] if rule in text else [rule])), Command([*switch, "off"], [*switch, "on"], "device")])
 

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from ..._errors import NodemendError
+from ..._edits.places import SIGNATURE
 from ..._formats.text import append_lines, splice
 from ..._host.disk import DiskHost
 from ..._host.proc import write_parameter
@@ -16,15 +16,9 @@ from ..._node.node import Node
 from ..._node.sysctl_files import Line, winners
 from ..._repair.changes import Action, Change, WriteFile, preview
 
-HEADER = "# Written by nodemend.k8s.\n"
+HEADER = f"{SIGNATURE}\n"
 SWAP_QUESTION = "the swap areas in use"
 _OWN_FILE, _LAST_FILE = "90-nodemend.conf", "zz-nodemend.conf"
-
-
-def _run(host: DiskHost, *argv: str, timeout: float = 30) -> None:
-    output = host.run(argv, timeout=timeout)
-    if output.status:
-        raise NodemendError(f"{' '.join(argv)} failed: {output.stderr.strip()}")
 
 
 @dataclass(frozen=True)
@@ -58,7 +52,7 @@ class LoadModule(Action):
         return f"load the module {self.name}"
 
     def apply(self, host: DiskHost) -> None:
-        _run(host, "modprobe", self.name)
+        host.output_of(["modprobe", self.name], 30)
 
     def undo(self, host: DiskHost) -> None:
         host.run(["rmmod", self.name])  # it stays if something uses it by now
@@ -76,11 +70,11 @@ class SwapOff(Action):
         host.assumed[SWAP_QUESTION] = {}  # a fix turns off all of them
 
     def apply(self, host: DiskHost) -> None:
-        _run(host, "swapoff", self.area, timeout=600)
+        host.output_of(["swapoff", self.area], 600)
 
     def undo(self, host: DiskHost) -> None:
         if host.exists(self.area) and self.area.replace(" ", "\\040") not in (host.text("/proc/swaps") or "").split():
-            _run(host, "swapon", self.area)
+            host.output_of(["swapon", self.area], 30)
 
 
 def set_now(node: Node, values: Mapping[str, str]) -> list[Change]:

@@ -54,7 +54,7 @@ def _returns_at_boot(node: Node) -> bool:
 
 
 def _foreign_bridges(node: Node) -> list[str]:
-    names = kernel.from_proc(node, "the bridges", lambda: [path.split("/")[4] for path in node.host.glob("/sys/class/net/*/bridge")])
+    names = node.host.observe_or_read("the bridges", lambda: [path.split("/")[4] for path in node.host.glob("/sys/class/net/*/bridge")])
     configured = [name for item in plugins(node) for name in (item.get("bridge"), dig(item, "delegate", "bridge"))]
     return [name for name in names if not re.fullmatch(_OUR_BRIDGES, name) and name not in configured]
 

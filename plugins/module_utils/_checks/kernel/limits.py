@@ -64,7 +64,7 @@ def inotify(node: Node) -> Iterator[Finding]:
     limit, found = int(stated), readable(node)
     errors = (cri_errors(node, found) if found and limit < _AMPLE_INSTANCES else None) or {}
     cri_failed = any("fsnotify watcher: too many open files" in error for error in errors.values())
-    uid, used = kernel.from_proc(node, "the inotify instances of the busiest user", lambda: _busiest_user(node.host))
+    uid, used = node.host.observe_or_read("the inotify instances of the busiest user", lambda: _busiest_user(node.host))
     if cri_failed or used >= limit * _NEARLY_ALL:
         raised = str(max(_AMPLE_INSTANCES, limit * 2, used * 2))
         yield Finding(
@@ -99,7 +99,7 @@ def resources(node: Node) -> Iterator[Finding]:
     role = "a control plane" if "control_plane" in roles else "an etcd member" if "etcd" in roles else "a worker"
     needed = _WORKER_MIB if role == "a worker" else _RKE2_SERVER_MIB if embedded and embedded.product == "rke2" else _CONTROL_PLANE_MIB
     memory = (kernel.memory_kib(node, "MemTotal") or 0) // 1024
-    processors = kernel.from_proc(node, "the number of processors", lambda: len(re.findall(r"(?m)^processor\b", node.host.text("/proc/cpuinfo") or "")))
+    processors = node.host.observe_or_read("the number of processors", lambda: len(re.findall(r"(?m)^processor\b", node.host.text("/proc/cpuinfo") or "")))
     if 0 < memory < needed:
         yield Finding(
             f"The node has {memory} MiB of memory, and {role} needs {needed} MiB.",

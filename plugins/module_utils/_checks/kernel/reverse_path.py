@@ -41,7 +41,7 @@ def _for_cilium(node: Node) -> Iterator[Finding]:
         names = [name for name in node.host.names("/proc/sys/net/ipv4/conf") if name.startswith(("lxc", "cilium_")) and not name.startswith("lxcbr")]
         return [name for name in names if (node.host.text(f"/proc/sys/net/ipv4/conf/{name}/rp_filter") or "").strip() != "0"]
 
-    devices = kernel.from_proc(node, "Cilium's interfaces that filter by reverse path", filtered)
+    devices = node.host.observe_or_read("Cilium's interfaces that filter by reverse path", filtered)
     keys = [ALL, *(f"net.ipv4.conf.{device.replace('.', '/')}.rp_filter" for device in devices)]
     now = [key for key in keys if kernel.sysctl(node, key) not in (None, "0")]
     line = next(filter(None, (wrong_line(node, key.replace("*", "0"), _is_off) for key in (ALL, *_CILIUM_PATTERNS))), None)
@@ -75,7 +75,7 @@ def _felix_is_strict(node: Node) -> bool:
         tails = [node.host.read_part(path, _LOG_TAIL, max(0, size - _LOG_TAIL)) or b"" for _, size, path in sorted(logs)[-1:]]
         return any(f"{_FELIX_REFUSES}. ".encode() in tail for tail in tails)
 
-    return kernel.from_proc(node, "whether Felix refused loose reverse-path filtering", refused)
+    return node.host.observe_or_read("whether Felix refused loose reverse-path filtering", refused)
 
 
 def _for_calico(node: Node) -> Iterator[Finding]:

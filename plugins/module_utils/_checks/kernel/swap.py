@@ -39,7 +39,7 @@ def _in_use(node: Node) -> dict[str, int]:
         rows = re.findall(r"(?m)^(/\S+)\s+\w+\s+\d+\s+(\d+)", node.host.text("/proc/swaps") or "")
         return {area.replace("\\040", " "): int(used) for area, used in rows}
 
-    return kernel.from_proc(node, SWAP_QUESTION, probe)
+    return node.host.observe_or_read(SWAP_QUESTION, probe)
 
 
 def _sources(node: Node) -> dict[str, Change]:

@@ -7,19 +7,20 @@ import functools
 import re
 from collections.abc import Iterator
 
+from ..._edits.kubelet import kubelet_setting, managed_by, setting_file
 from ..._errors import CannotEdit, CannotTell, InputError
 from ..._formats import addresses, flags
 from ..._formats.addresses import Address
 from ..._node.cluster import api_servers
 from ..._node.kubelet import kubeconfig_path, kubelet
+from ..._node.membership import configured_name, registered
 from ..._node.node import Node
-from ..._node.node_object import node_name, registered
 from ..._node.purpose import is_node, is_preparing
 from ..._node.routes import Route, default_route, interface_addresses, route_to
 from ..._node.static_pods import static_pod
+from ..._node.system import host_entries
 from ..._repair.changes import Fix
 from ..check import Finding, check
-from .edits import kubelet_setting, managed_by, setting_file
 
 _VIRTUALBOX_NAT = addresses.address("10.0.2.2")
 
@@ -61,8 +62,7 @@ def _towards_api(node: Node) -> tuple[Address, Route] | None:
 
 
 def _in_hosts(node: Node, name: str) -> list[Address]:
-    rows = [line.partition("#")[0].lower().split() for line in (node.host.text("/etc/hosts") or "").splitlines()]
-    return [address for row in rows if name.lower() in row[1:] and (address := addresses.address(row[0])) and not address.is_loopback]
+    return [address for row in host_entries(node) if name.lower() in row[1:] and (address := addresses.address(row[0])) and not address.is_loopback]
 
 
 def _own_on(node: Node, server: Address, route: Route) -> list[Address]:
@@ -78,7 +78,7 @@ def _own_on(node: Node, server: Address, route: Route) -> list[Address]:
 def _advertised(node: Node) -> list[Address] | None:
     """What the kubelet chose without --node-ip: it tries its own name before the default route. None where nothing tells."""
     local = _local(node)
-    by_name = [address for address in _in_hosts(node, node_name(node)) if local is None or address in local]
+    by_name = [address for address in _in_hosts(node, configured_name(node)) if local is None or address in local]
     with contextlib.suppress(CannotTell):
         return by_name or _parsed(",".join(registered(node)["addresses"]))
     return None

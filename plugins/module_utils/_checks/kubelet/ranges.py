@@ -5,14 +5,15 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
+from ..._edits.kubelet import lasting, managed_by, setting_file
 from ..._errors import CannotTell
 from ..._formats import addresses, flags
 from ..._formats.addresses import Address
-from ..._formats.text import as_list, dig
+from ..._formats.text import dig
 from ..._node.environment import is_installed
 from ..._node.kubelet import kubelet, setting
+from ..._node.membership import node_name, registered
 from ..._node.node import Node
-from ..._node.node_object import node_name, registered
 from ..._node.purpose import has_pod_network
 from ..._node.rancher import rancher
 from ..._node.ranges import FLANNEL_SUBNET_FILE, service_ranges
@@ -20,7 +21,6 @@ from ..._node.routes import interface_addresses
 from ..._node.static_pods import StaticPod, static_pod
 from ..check import Finding, check
 from ..kernel.pod_network import FLANNEL_NOT_UP, plugins
-from .edits import lasting, managed_by, setting_file
 
 _ALLOCATE = (
     "Set networking.podSubnet in the ConfigMap kubeadm-config and clusterCIDR in the ConfigMap kube-proxy, and give every "
@@ -40,7 +40,7 @@ def cluster_dns(node: Node) -> Iterator[Finding]:
     stated = (embedded and embedded.settings.get("cluster-dns")) or setting(node, "cluster-dns", "clusterDNS")
     if not stated or not has_pod_network(node):
         return
-    servers = [address for item in as_list(stated.value) for word in str(item).split(",") if (address := addresses.address(word.strip()))]
+    servers = addresses.listed(stated.value)
     ranges = service_ranges(node)
     judged = [server for server in servers if any(network.version == server.version for network in ranges.value)]
     if judged and not any(server in network for server in judged for network in ranges.value) and not any(_is_node_local(node, server) for server in judged):

@@ -7,6 +7,8 @@ import functools
 import re
 from collections.abc import Iterator
 
+from ..._edits.kubelet import managed_by, setting_file
+from ..._edits.service_flags import set_flag, without
 from ..._errors import CannotTell
 from ..._node import services
 from ..._node.environment import command_line
@@ -16,8 +18,6 @@ from ..._node.node import Node
 from ..._node.processes import arguments
 from ..._node.purpose import is_node
 from ..check import Finding, check
-from .edits import managed_by, setting_file
-from .flag_edits import set_flag, without
 
 _DOCKERSHIM = (
     "network-plugin",

@@ -6,6 +6,7 @@ import functools
 import re
 from collections.abc import Iterator
 
+from ..._edits.kubelet import is_configured, kubelet_setting, lasting, managed_by, setting_file
 from ..._errors import InputError
 from ..._formats import addresses
 from ..._node.kubelet import kubelet, setting
@@ -14,7 +15,6 @@ from ..._node.purpose import has_pod_network, is_node, is_preparing
 from ..._node.rancher import rancher
 from ..._node.units import is_enabled
 from ..check import Finding, check
-from .edits import is_configured, kubelet_setting, lasting, managed_by, setting_file
 
 DEFAULT, RESOLVED = "/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"
 _CANDIDATES = (DEFAULT, RESOLVED, "/run/NetworkManager/no-stub-resolv.conf")

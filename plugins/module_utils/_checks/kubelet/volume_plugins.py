@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator
 
+from ..._edits.kubelet import is_configured, kubelet_setting, lasting, managed_by, setting_file
 from ..._formats import yaml_doc
 from ..._formats.text import as_list, dig
 from ..._node.kubelet import root_dir, setting
@@ -12,24 +13,19 @@ from ..._node.kubelet_release import binary, is_before
 from ..._node.node import Node
 from ..._node.purpose import is_node
 from ..._node.static_pods import StaticPod, static_pod
-from ..._node.system import os_name
+from ..._node.system import has_read_only_usr, mount_options
 from ..._repair.changes import Fix, WriteFile
 from ..check import Finding, check
-from .edits import is_configured, kubelet_setting, lasting, managed_by, setting_file
 
 DEFAULT = "/usr/libexec/kubernetes/kubelet-plugins/volume/exec/"
 _FLAG, _KEY = "volume-plugin-dir", "volumePluginDir"
 
 
 def _is_read_only(node: Node, path: str) -> bool:
-    real = node.host.resolve(path) + "/"
-    if not real.startswith("/usr/"):
+    if not f"{node.host.resolve(path)}/".startswith("/usr/"):
         return False
-    rows = [line.split() for line in (node.host.text("/proc/mounts") or "").splitlines()]
-    above = [row for row in reversed(rows) if len(row) > 3 and real.startswith(row[1].rstrip("/") + "/")]
-    if not above:
-        return os_name(node) in ("coreos", "flatcar", "fedora-coreos")
-    return "ro" in max(above, key=lambda row: len(row[1]))[3].split(",")
+    options = mount_options(node, path, "/proc/mounts")
+    return has_read_only_usr(node) if options is None else "ro" in options
 
 
 @check(

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._errors import CannotEdit
 from ..._formats.addresses import Address, Network
+from ..._node.cluster import cluster_dns
 from ..._node.docker_networks import DEVICE_OPTION, OUR_LABEL, Bridge, bridges, is_running, users
 from ..._node.node import Node
 from ..._node.ranges import service_ranges
@@ -15,7 +16,7 @@ from .bridge_actions import CreateBridge, RemoveBridge
 from .interface import cluster_interface
 from .keeper import keeper_of
 from .route_actions import AddRoute, DeleteRoute
-from .uses import cluster_dns, obstacles
+from .uses import obstacles
 
 SERVICE_BRIDGES = {4: ("nodemend-services", "br-services"), 6: ("nodemend-services6", "br-services6")}  # name and device
 USUAL_DNS_OFFSET = 10

@@ -12,6 +12,7 @@ from ..._node import cni, docker
 from ..._node.cluster import node_addresses
 from ..._node.docker_networks import DEFAULT_DEVICE, bridges
 from ..._node.node import Node
+from ..._node.ranges import FLANNEL_SUBNET_FILE
 from ..._node.routes import interface_addresses
 from ..check import Finding, check
 from . import docker0
@@ -41,7 +42,7 @@ def _is_intended(node: Node, one: Use, other: Use) -> bool:
         return one.network == other.network or any(device == one.device for device, _ in holders(node, other.network))
     if kinds == ("docker", "pod") and one.device == DEFAULT_DEVICE:  # before CNI, docker0 held the node's share of the pod range
         is_share = one.network != other.network and addresses.contains(other.network, one.network)
-        return is_share and (cni.network_type(node) is None or f"{one.network[1]}/" in (node.host.text("/run/flannel/subnet.env") or ""))
+        return is_share and (cni.network_type(node) is None or f"{one.network[1]}/" in (node.host.text(FLANNEL_SUBNET_FILE) or ""))
     if one.kind != "docker" and other.kind == "node" and other.network.version == 6:  # ranges are often cut from the link's /64
         return not any(address in one.network for address in node_addresses(node))
     if one.kind == "pod" and other.kind != "service":

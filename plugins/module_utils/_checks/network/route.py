@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ..._errors import CannotEdit, CannotTell
 from ..._formats import addresses
 from ..._formats.addresses import Address, Network
+from ..._node.cluster import cluster_dns
 from ..._node.node import Node
 from ..._node.processes import processes
 from ..._node.rancher import rancher
@@ -19,7 +20,6 @@ from . import bridge
 from .interface import applies, attached, cluster_interface, given_interface
 from .keeper import Keeper, installation, keeper_of, runs, starts_at_boot
 from .lasting import weakness
-from .uses import cluster_dns
 
 GIVE_RANGE = "Give the cluster's service range in service_cidrs."
 

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 
 from ..._formats import addresses
 from ..._formats.addresses import Address, Network
-from ..._formats.text import as_list
-from ..._node.cluster import api_servers
+from ..._node.cluster import api_servers, cluster_dns
 from ..._node.docker_networks import DEFAULT_DEVICE, bridges, configured_bip, is_docker_device
-from ..._node.kubelet import usable_setting
 from ..._node.node import Node, fact
 from ..._node.ranges import pod_ranges, service_ranges
 from ..._node.routes import routes
@@ -28,11 +26,6 @@ class Use:
     what: str  # a noun phrase with the range in it
     source: str
     device: str | None = None
-
-
-def cluster_dns(node: Node) -> list[Address]:
-    words = [word.strip() for item in as_list(usable_setting(node, "cluster-dns", "clusterDNS")) for word in str(item).split(",")]
-    return [address for word in words if (address := addresses.address(word))]
 
 
 def _servers(node: Node) -> list[Use]:

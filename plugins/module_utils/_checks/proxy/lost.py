@@ -7,6 +7,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..._edits.places import is_vendors
 from ..._errors import CannotEdit
 from ..._formats import misread
 from ..._formats.text import splice
@@ -36,6 +37,8 @@ class Lost:
             raise CannotEdit(f"only a shell could work out the value of {self.name}, so write it out in full")
         if self.path in manager_files(node):
             raise CannotEdit(f"{self.path} sets the environment of every service")
+        if is_vendors(node, self.path):
+            raise CannotEdit(f"{self.path} is not the administrator's to edit, so set {self.name} in a drop-in")
         if node.host.resolve(self.path) == "/etc/environment" or self.path.startswith("/etc/profile"):
             raise CannotEdit(f"logins read {self.path} too")
         return dataclasses.replace(fix_from(node, [WriteFile(self.path, self.mended)]), cures_later=True)

@@ -105,8 +105,8 @@ def runtime_programs(node: Node) -> list[Program]:
             found.append(service_program(node, runtime.service, runtime.cni_caller == runtime.service))
         elif embedded:
             found.append(_embedded_containerd(node, embedded, kubelet_programs(node)[0]))
-        if runtime.cni_caller in ("cri-docker", "cri-dockerd"):
-            found.append(service_program(node, runtime.cni_caller, calls_cni=True))
+        if runtime.shim:
+            found.append(service_program(node, runtime.shim, calls_cni=True))
     return [program for program in found if program]
 
 

@@ -8,12 +8,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..._edits.kubelet import is_configured, kubelet_setting, lasting, managed_by, setting_file
+from ..._edits.runtimes import chained, containerd_cri, crio_setting, ignored_tables
+from ..._edits.service_flags import flag_file, set_flag
 from ..._errors import CannotEdit, CannotTell, InputError
 from ..._formats import flags
 from ..._formats.text import as_list, dig
 from ..._node import containerd, crio, docker
 from ..._node import kubelet as kubelets
-from ..._node.environment import command_line
+from ..._node.environment import service_flags
 from ..._node.kubelet_release import release
 from ..._node.node import Node, Sourced
 from ..._node.processes import containers
@@ -22,9 +25,6 @@ from ..._node.rancher import rancher
 from ..._node.runtime import Runtime
 from ..._repair.changes import Fix, WriteFile, preview
 from ..check import Finding, check
-from ..kubelet.edits import is_configured, kubelet_setting, lasting, managed_by, setting_file
-from ..kubelet.flag_edits import flag_file, set_flag
-from .edits import chained, containerd_cri, crio_setting, ignored_tables
 from .scope import is_running, readable
 
 RUNC = "io.containerd.runc.v2"
@@ -45,7 +45,7 @@ def _of_containerd(node: Node) -> Sourced[str] | None:
 
 
 def _of_crio(node: Node) -> Sourced[str] | None:
-    if given := flags.last(flags.parse(command_line(node, "crio")[1:]), "cgroup-manager"):
+    if given := flags.last(service_flags(node, "crio"), "cgroup-manager"):
         return Sourced(given, flag_file(node, "crio", "cgroup-manager") or "")
     has_default = crio.config_files(node) or node.host.has_state or is_preparing(node)
     return crio.setting(node, "runtime", "cgroup_manager") or (Sourced("systemd", crio.config_dir(node)) if has_default else None)
@@ -147,8 +147,8 @@ def _why_ignored(node: Node) -> list[str]:
 def _align(node: Node, found: Runtime, sets_runtime: bool, sets_kubelet: bool, driver: str) -> Fix:
     setter = {"containerd": _set_containerd, "crio": _set_crio, "docker": _set_docker}[found.name]
     fix = setter(node, driver) if sets_runtime else Fix()
-    if sets_runtime and found.name == "docker" and found.cni_caller in ("cri-docker", "cri-dockerd"):  # it asks Docker once, at its start
-        fix = chained(fix, Fix(restarts=[found.cni_caller]))
+    if sets_runtime and found.name == "docker" and found.shim:  # it asks Docker once, at its start
+        fix = chained(fix, Fix(restarts=[found.shim]))
     return chained(fix, kubelet_setting(preview(node, fix.changes), "cgroup-driver", "cgroupDriver", driver)) if sets_kubelet else fix
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator
 
+from ..._edits.runtimes import editable_text, writable_config
 from ..._formats import toml_edit
 from ..._formats.text import as_list
 from ..._node import containerd
 from ..._node.node import Node
 from ..._repair.changes import Fix, WriteFile, preview
 from ..check import Finding, check
-from .edits import editable_text, writable_config
 from .scope import cri_errors, readable
 
 CRI_NAMES = (*containerd.CRI_TABLES.values(), containerd.IMAGES_TABLE)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..._edits.runtimes import short_names
 from ..._formats.text import as_list
 from ..._node import containerd, docker, services
 from ..._node.environment import is_installed
@@ -16,7 +17,6 @@ from ..._node.units import unit
 from ..check import Finding, check
 from .cgroups import RUNC
 from .cri import UNKNOWN_SERVICE
-from .edits import short_names
 from .scope import cri_errors, in_use, parse_error, service_of
 
 _DAEMONS = ("containerd", "crio", "dockerd", "dockerd-current", "docker", "docker-current")

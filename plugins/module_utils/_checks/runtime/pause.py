@@ -7,6 +7,9 @@ import functools
 import re
 from collections.abc import Iterator
 
+from ..._edits.kubelet import kubelet_setting, rancher_setting
+from ..._edits.runtimes import containerd_cri, crio_setting
+from ..._edits.service_flags import flag_file, set_flag
 from ..._errors import CannotTell, InputError
 from ..._formats.text import as_list, dig
 from ..._node import containerd, docker, sandbox
@@ -22,9 +25,6 @@ from ..._node.service_log import last_line
 from ..._node.static_pods import CONTROL_PLANE, static_pods
 from ..._repair.changes import Fix
 from ..check import Finding, check
-from ..kubelet.edits import kubelet_setting, rancher_setting
-from ..kubelet.flag_edits import flag_file, set_flag
-from .edits import containerd_cri, crio_setting
 from .scope import is_running, readable, service_of
 
 _PUBLIC = ("registry.k8s.io", "k8s.gcr.io", "gcr.io", "docker.io", "quay.io", "ghcr.io", "public.ecr.aws", "mcr.microsoft.com")
@@ -158,6 +158,6 @@ def _set(node: Node, found: Runtime, image: str) -> Fix:
         return containerd_cri(node, {("sandbox_image",): image})
     if found.name == "crio":
         return set_flag(node, "crio", "pause-image", image) if flag_file(node, "crio", "pause-image") else crio_setting(node, "image", "pause_image", image)
-    if found.cni_caller in ("cri-docker", "cri-dockerd"):
-        return set_flag(node, found.cni_caller, sandbox.FLAG, image)
+    if found.shim:
+        return set_flag(node, found.shim, sandbox.FLAG, image)
     return kubelet_setting(node, sandbox.FLAG, None, image)

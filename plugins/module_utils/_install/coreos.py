@@ -7,29 +7,29 @@ import hashlib
 import re
 from typing import Any
 
-from ..._errors import CannotEdit, InputError
-from ..._formats import addresses
-from ..._host.disk import DiskHost
-from ..._node import cni
-from ..._node.cluster import api_servers
-from ..._node.kubelet import kubelet
-from ..._node.launch import Launch
-from ..._node.node import Node
-from ..._node.static_pods import static_pod
-from ..._node.units import unit
-from ..._options.settings import Settings, named_by, words
-from ..._repair.changes import Fix
-from ..calico import plugin
-from ..calico.clients import NAMES, TLS, Client, Value
-from ..calico.discovery import given_files, working_set
-from ..calico.endpoints import given_urls
-from ..calico.files import Files, directory_of
-from ..calico.identity import name_in_use
-from ..calico.own_identity import own_identity
-from ..calico.wanted import require_valid_files
-from ..calico.wanted import wanted as wanted_by_calico
-from . import wanted
-from .variables import own_address, script_variables
+from .._checks.calico import plugin
+from .._checks.calico.clients import NAMES, TLS, Client, Value
+from .._checks.calico.discovery import given_files, working_set
+from .._checks.calico.endpoints import given_urls
+from .._checks.calico.files import Files, directory_of
+from .._checks.calico.identity import name_in_use
+from .._checks.calico.own_identity import own_identity
+from .._checks.calico.wanted import require_valid_files
+from .._checks.calico.wanted import wanted as wanted_by_calico
+from .._checks.coreos import wanted
+from .._errors import CannotEdit, InputError
+from .._formats import addresses
+from .._host.disk import DiskHost
+from .._node import cni
+from .._node.cluster import api_servers
+from .._node.kubelet import kubelet
+from .._node.launch import Launch
+from .._node.node import Node
+from .._node.static_pods import static_pod
+from .._node.units import unit
+from .._options.settings import Settings, named_by, words
+from .._repair.changes import Fix
+from .coreos_variables import own_address, script_variables
 
 _SCRIPT_CONF_DIR = "/etc/kubernetes/cni/net.d"
 _WORKER_PAIR = {"k8s_client_certificate": "/etc/kubernetes/ssl/worker.pem", "k8s_client_key": "/etc/kubernetes/ssl/worker-key.pem"}

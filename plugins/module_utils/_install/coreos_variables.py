@@ -5,11 +5,11 @@ from __future__ import annotations
 import difflib
 import re
 
-from ..._errors import InputError
-from ..._formats import addresses, env_file, shell_env
-from ..._node.node import Node
-from ..._node.system import hostname
-from ..calico.own_identity import own_identity
+from .._checks.calico.own_identity import own_identity
+from .._errors import InputError
+from .._formats import addresses, env_file, shell_env
+from .._node.node import Node
+from .._node.system import hostname
 
 NODE_FILE = "/run/coreos-kubernetes/options.env"
 

@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..._errors import CannotEdit
-from ..._formats import env_file, flags, unit_file
-from ..._formats.text import append_lines, splice
-from ..._node.environment import command_line, environment
-from ..._node.node import Node
-from ..._node.system import os_name
-from ..._node.units import ADMIN_DIR, unit
-from ..._repair.changes import Change, Fix, WriteFile, preview
+from .._errors import CannotEdit
+from .._formats import env_file, flags, unit_file
+from .._formats.text import splice
+from .._node.environment import command_line, environment
+from .._node.node import Node
+from .._node.units import unit
+from .._repair.changes import Change, Fix, WriteFile, preview
+from .places import is_vendors, own_drop_in
 
 _USERS_VARIABLES = ("KUBELET_EXTRA_ARGS", "KUBELET_ARGS", "KUBELET_OPTS")
 _GAP = r"(?:[ \t]|\\\r?\n)"
@@ -31,18 +31,6 @@ class _Span:
     end: int
     kind: str  # env_file, or the key of a unit's line
     value: str
-
-
-def is_vendors(node: Node, path: str) -> bool:
-    """Read-only, or replaced at the next update or boot."""
-    real = node.host.resolve(path)
-    is_local = real.startswith("/usr/local/") and os_name(node) not in ("flatcar", "coreos")
-    return real.startswith(("/usr/", "/lib/", "/run/")) and not is_local
-
-
-def own_drop_in(node: Node, service: str, lines: list[str]) -> WriteFile:
-    path = f"{ADMIN_DIR}/{service}.service.d/zz-nodemend.conf"  # drop-ins apply in the order of their names
-    return WriteFile(path, append_lines(node.host.text(path) or "# Written by nodemend.k8s.\n[Service]\n", lines))
 
 
 def _referenced(node: Node, service: str) -> list[str]:

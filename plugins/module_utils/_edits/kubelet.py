@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._errors import CannotEdit
-from ..._formats import yaml_doc
-from ..._node import kubelet as kubelets
-from ..._node.node import Node
-from ..._node.rancher import Rancher, rancher
-from ..._repair.changes import Fix, WriteFile
-from .flag_edits import flag_file, is_vendors, set_flag
+from .._errors import CannotEdit
+from .._formats import yaml_doc
+from .._node import kubelet as kubelets
+from .._node.node import Node
+from .._node.rancher import Rancher, rancher
+from .._repair.changes import Fix, WriteFile
+from .places import is_vendors
+from .service_flags import flag_file, set_flag
 
 KUBEADM_REMEDY = " kubeadm writes this file again at an upgrade, so make the same change in its configuration (the ConfigMap kubelet-config, or a patch)."
 

@@ -5,20 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..._errors import CannotEdit
-from ..._formats import toml_edit
-from ..._formats.text import as_list, dig
-from ..._node import containerd, crio
-from ..._node.containerd import ContainerdConfig, Keys
-from ..._node.environment import command_line
-from ..._node.node import Node
-from ..._node.rancher import rancher
-from ..._node.system import os_name
-from ..._node.units import unit
-from ..._repair.changes import Change, Fix, WriteFile, preview
-from ..kubelet.flag_edits import is_vendors, own_drop_in, set_flag
-
-_HEADER = "# Written by nodemend.k8s.\n"
+from .._errors import CannotEdit
+from .._formats import toml_edit
+from .._formats.text import as_list, dig
+from .._node import containerd, crio
+from .._node.containerd import ContainerdConfig, Keys
+from .._node.environment import command_line
+from .._node.node import Node
+from .._node.rancher import rancher
+from .._node.system import os_name
+from .._node.units import unit
+from .._repair.changes import Change, Fix, WriteFile, preview
+from .places import SIGNATURE, is_vendors, own_drop_in
+from .service_flags import set_flag
 
 
 def writable_config(node: Node) -> list[Change]:
@@ -44,7 +43,7 @@ def editable_text(node: Node, path: str) -> str:
     if is_vendors(node, path):
         raise CannotEdit(f"{path} is not the administrator's to edit")
     text = node.host.text(path)
-    return _HEADER + "\n" if text is None else text
+    return f"{SIGNATURE}\n\n" if text is None else text
 
 
 def _set(node: Node, path: str, keys: Keys, value: Any) -> Change:
