@@ -7,7 +7,7 @@ import re
 import pytest
 
 from plugins.module_utils._formats import env_file, unit_file
-from plugins.module_utils._formats.no_proxy import Bypass, effective, is_live
+from plugins.module_utils._formats.no_proxy import Bypass, effective, is_live, url_fault
 from plugins.module_utils._node.environment import variables
 from tests.support.engine import node_of
 
@@ -77,8 +77,16 @@ def trees():
         yield {f"{DIR}/NAME.service.d/a.conf": lines, "/etc/NAME.env": f"B={env_file.quote(value)}\n"}
 
 
-def test_the_environment_is_resolved_as_systemd_does(new_node, tree):
-    node = new_node("systemd")
+@pytest.fixture(scope="module")
+def node(lab):
+    """With a proxy. The hosts that the tests ask for are the node itself."""
+    node = lab.add("programs")
+    node.sh("ip addr add 10.5.0.77/32 dev lo; ip addr add fd00::77/128 dev lo; echo 10.5.0.77 api.corp.example >> /etc/hosts; systemctl start tinyproxy")
+    yield node
+    lab.remove(node)
+
+
+def test_the_environment_is_resolved_as_systemd_does(node, tree):
     cases = {f"case{index}-unit": {f"{DIR}/NAME.service": UNIT, **files} for index, files in enumerate(trees())}
     files = {path.replace("NAME", name).replace("PREFIX", name.partition("-")[0]): text for name, case in cases.items() for path, text in case.items()}
     unpack = "import json, pathlib, sys\nfor p, t in json.load(sys.stdin).items(): p = pathlib.Path(p); p.parent.mkdir(parents=True, exist_ok=True); p.write_bytes(t.encode())"
@@ -104,26 +112,17 @@ LISTS = [
 HOSTS = ["10.5.0.77", "api.corp.example", "fd00::77"]
 
 
-@pytest.fixture
-def through_proxy(new_node):
-    """Asks kubectl for each (environment, host), and tells which requests tinyproxy got. The hosts are the node itself."""
-    node = new_node("goclient")
-    node.sh("ip addr add 10.5.0.77/32 dev lo; ip addr add fd00::77/128 dev lo; echo 10.5.0.77 api.corp.example >> /etc/hosts; systemctl start tinyproxy")
-
-    def ask(requests):
-        lines = []
-        for environment, host in requests:
-            assignments = " ".join(env_file.quote(f"{name}={value}", '"') for name, value in environment.items())
-            server = f"https://[{host}]:6443" if ":" in host else f"https://{host}:6443"
-            lines.append(f"env {assignments} kubectl --server '{server}' --token x get --raw / 2>&1 | tail -n 1")
-        answers = node.sh("\n".join(lines)).splitlines()
-        assert all("Access violation" in answer or "was refused" in answer for answer in answers), answers
-        return ["Access violation" in answer for answer in answers]
-
-    return ask
+def kubectl_says(node, requests):
+    """For each (environment, host). "Access violation" is the proxy's answer."""
+    lines = []
+    for environment, host in requests:
+        assignments = " ".join(env_file.quote(f"{name}={value}", '"') for name, value in environment.items())
+        server = f"https://[{host}]:6443" if ":" in host else f"https://{host}:6443"
+        lines.append(f"env {assignments} kubectl --server '{server}' --token x get --raw / 2>&1 | tail -n 1")
+    return node.sh("\n".join(lines)).splitlines()
 
 
-def test_no_proxy_is_matched_as_go_does(through_proxy):
+def test_no_proxy_is_matched_as_go_does(node):
     proxy = "http://127.0.0.1:3128"
     requests = [({"HTTPS_PROXY": proxy, "NO_PROXY": value}, host) for value in LISTS for host in HOSTS]
     spellings = [
@@ -134,9 +133,21 @@ def test_no_proxy_is_matched_as_go_does(through_proxy):
     ]
     requests += [(environment, HOSTS[0]) for environment in spellings] + [({"HTTPS_PROXY": proxy}, host) for host in ("localhost", "127.0.0.9")]
 
-    real = through_proxy(requests)
+    answers = kubectl_says(node, requests)
+    assert all("Access violation" in answer or "was refused" in answer for answer in answers), answers
+    real = ["Access violation" in answer for answer in answers]
 
     ours = [bool(effective(environment, "HTTPS_PROXY")) and not Bypass(effective(environment, "NO_PROXY")).covers(host, 6443) for environment, host in requests]
     assert [request for request, one, other in zip(requests, real, ours) if one != other] == []
     matched = {environment["NO_PROXY"] for (environment, _), proxied in zip(requests[: len(LISTS) * len(HOSTS)], real) if not proxied}
     assert [value for value in matched if "," not in value and not is_live(value)] == []
+
+
+def test_a_proxy_url_is_read_as_go_does(node):
+    node.sh("echo 127.0.0.1 http joe >> /etc/hosts")  # the hosts that Go takes a broken URL for; nothing listens on their ports
+    credentials = ["", "joe:a#b@", "joe:a/b@", "joe:a?b@", "joe:12/34@", "joe:a%23b@", "joe:a@b@", "joe:a$b@"]
+    urls = [*(f"http://{words}127.0.0.1:3128" for words in credentials), "joe:a#b@127.0.0.1:3128", "127.0.0.1:3128/", "http://${PROXY}:3128"]
+
+    answers = kubectl_says(node, [({"HTTPS_PROXY": url}, HOSTS[0]) for url in urls])
+
+    assert {url: "Access violation" in answer for url, answer in zip(urls, answers)} == {url: url_fault(url) is None for url in urls}

@@ -34,8 +34,8 @@ class _Scrubber:
             return re.sub(r"\S(?:[\s\S]*\S)?", "redacted", secret, count=1)
         if kind == "value":
             return "redacted"
-        # In a proxy's credentials, an escape, a quote or a space may be the very fault.
-        return re.sub(r"(?<=%)([0-9A-Fa-f]{2})|[^%\\\"' \t:@]+", self._stand_in, secret)
+        # In a proxy's credentials, an escape, a quote, a space or a delimiter may be the very fault.
+        return re.sub(r"(?<=%)([0-9A-Fa-f]{2})|[^%\\\"' \t:@#/?]+", self._stand_in, secret)
 
     def _stand_in(self, found: re.Match[str]) -> str:
         if found[1]:

@@ -106,3 +106,11 @@ def meaning(entry: str) -> list[str] | None:
     elif found := re.fullmatch(r"\w+://([^/@]+)/?|\[([^\]]+)\]|\*([A-Za-z][\w.-]*\.\w+)", entry):
         guess = found[1] or found[2] or found[3]
     return [guess] if guess and is_live(guess) else None
+
+
+def url_fault(url: str) -> str | None:
+    """Why Go does not dial the host that a proxy's URL names: "credentials" or "variable"."""
+    credentials, _, place = re.sub(r"^\w+://", "", url).rpartition("@")
+    if re.search(r"[#/?]", credentials):  # the host ends there, so Go takes a part of the credentials for it
+        return "credentials"
+    return "variable" if re.search(r"\$[\w{(]", place.partition("/")[0]) else None

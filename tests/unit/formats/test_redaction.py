@@ -18,6 +18,8 @@ from plugins.module_utils._redact import redact, redact_all
         "registries: [{user: joe, password: Hush}]",
         "password: |\n  Hush\n  Hush\nuser: joe",
         "    client-key-data: Hush",
+        "token:\n  Hush\n  Hush\nserver: x",
+        "users:\r\n- password:  # of joe\r\n    'some:Hush'\r\n",
         "kubeadm join --token Hush --certificate-key Hush",
         "ExecStart=/usr/local/bin/k3s \\\n\t'--token' \\\n\t'Hush' \\\n",
         "Authorization: Bearer Hush",
@@ -45,6 +47,8 @@ def test_secrets_are_masked(text):
     "text",
     [
         "HTTPS_PROXY=http://proxy.example.com:3128",
+        "  secret:  # of etcd\n    secretName: etcd-certs",
+        "auth:\n  # none yet\n  - basic",
         "registry.example.com:5000/pause:3.9@sha256:0a1b",
         "The token in /etc/cni/net.d/calico-kubeconfig expired.",
         '"etcd_key_file": "/etc/ssl/etcd/key.pem"',

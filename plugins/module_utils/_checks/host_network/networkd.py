@@ -49,7 +49,7 @@ def _has_foreign_rules(node: Node) -> bool:
 
     if node.host.has_state:
         return node.host.observe("whether there are routing rules that networkd would remove", probe)
-    return not any(file.path.endswith("/05-cilium.conflist") for file in cni.loaded(node))  # its name since 1.14, which marks them
+    return not any(file.path.endswith("/05-cilium.conflist") for file in cni.loaded(node))  # the default name from 1.14, which marks them
 
 
 def _rules(node: Node) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from typing import Any
 from ..._edits.places import SIGNATURE
 from ..._errors import CannotTell
 from ..._formats.text import append_lines, as_list, dig
+from ..._node.kubelet import kubelet
 from ..._node.kubelet_release import is_before
 from ..._node.membership import node_object
 from ..._node.node import Node
@@ -43,9 +44,11 @@ def _flannel_in_api(node: Node) -> dict[str, Any]:
 
 
 def _looks_recent(node: Node) -> bool:
-    """For where the API does not tell. flannel got its own namespace in 0.19, and k3s and RKE2 bring a flannel of their own age."""
+    """For where the API does not tell. flannel got its own namespace in 0.19, and k3s, RKE2 and RKE bring a flannel of their own age."""
     if rancher(node):
-        return not is_before(node, 1, 22)
+        return not is_before(node, 1, 22, 3)
+    if (found := kubelet(node)) and found.service is None and not is_before(node, 1, 21, 7):
+        return True
     return any(name.startswith("kube-flannel_") for name in node.host.names("/var/log/pods"))
 
 

@@ -110,8 +110,9 @@ def _finding(node: Node, program: Program, missed: list[Target], status: str) ->
     proxy = program.proxy and addresses.endpoint(no_proxy.shown(program.proxy.value).rpartition("@")[2], "http")
     more = "" if len(missed) == 1 else f" and {missed[1].label}" if len(missed) == 2 else f" and {len(missed) - 1} more cluster destinations"
     summary = f"{program.name} sends {missed[0].label}{more} to the proxy"
+    prefix = program.store.prefix
     restart = f", then restart {program.service}" if program.service else ""
-    remedy = f"Add {','.join(entries)} to NO_PROXY and no_proxy{f' in {program.path}' if program.path else ''}{restart}."
+    remedy = f"Add {','.join(entries)} to {prefix}NO_PROXY and {prefix}no_proxy{f' in {program.path}' if program.path else ''}{restart}."
     finding = Finding(summary + (f" {proxy}." if proxy else "."), remedy, program.path, status, evidence)
 
     lost_lists = [lost for lost in lost_assignments(node, program.service) if lost.is_list] if program.service else []

@@ -6,5 +6,6 @@ from .bypass import control_plane_bypass, kubelet_bypass, runtime_bypass
 from .lists import case_conflict, dead_entry
 from .lost import assignment_lost
 from .pending import restart_pending
+from .urls import url_misread
 
-CHECKS = (assignment_lost, case_conflict, dead_entry, runtime_bypass, kubelet_bypass, control_plane_bypass, restart_pending)
+CHECKS = (assignment_lost, url_misread, case_conflict, dead_entry, runtime_bypass, kubelet_bypass, control_plane_bypass, restart_pending)

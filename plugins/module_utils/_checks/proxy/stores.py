@@ -33,6 +33,8 @@ class Variable:
 
 
 class Store(ABC):
+    prefix = ""  # of the names as they are written
+
     @abstractmethod
     def variables(self) -> dict[str, Variable]:
         """By the names that Go reads."""
