@@ -14,6 +14,7 @@ verifier:
   options:
     numprocesses: "3"
     dist: loadfile
+    no-loadscope-reorder: true
     durations: "10"
     v: true
 scenario:

@@ -8,6 +8,14 @@ from lab.cluster import Cluster
 from lab.network import Lab
 from tests.support.playbooks import Controller
 
+LONGEST = ("kubeadm", "rolling", "coreos", "service_route", "host_network", "cni_faults", "node_faults", "cni_state")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no worker runs on alone at the end."""
+    rank = {f"test_{name}": index for index, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: rank.get(item.path.stem, len(rank)))
+
 
 @pytest.fixture(scope="session")
 def lab():

@@ -38,13 +38,15 @@ def test_a_file_that_cannot_be_written_and_a_connection_that_drops(new_node, ans
     assert "10.43.0.0/16" in node.sh("cat /proc/$(systemctl show -p MainPID --value containerd)/environ")
 
 
-def test_an_audit_without_root_and_a_collected_snapshot(cluster, new_worker, ansible):
-    worker = new_worker("collected")
-    ansible.use(worker, collected={"ansible_user": "deploy", "ansible_become": False})
+def test_an_audit_without_root_is_unknown_where_it_cannot_read(cluster, ansible):
+    ansible.use(cluster.control_plane, cp1={"ansible_user": "deploy", "ansible_become": False})
     unprivileged = ansible.play("audit")
-    assert {finding["status"] for finding in unprivileged.findings("collected")} == {"unknown"}
+    assert {finding["status"] for finding in unprivileged.findings("cp1")} == {"unknown"}
     assert "crashed" not in json.dumps(unprivileged.report)
 
+
+def test_a_collected_snapshot_is_judged_as_its_node(cluster, new_worker, ansible):
+    worker = new_worker("collected")
     worker.write(DROP_IN, BROKEN)
     worker.sh("systemctl daemon-reload; systemctl restart containerd; mv /opt/cni/bin/host-local /root; sysctl -w net.ipv4.ip_forward=0")
     ansible.use(cluster.control_plane, worker)

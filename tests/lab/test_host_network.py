@@ -107,7 +107,7 @@ def test_each_firewall_is_opened_for_the_cluster_alone_and_closed_again(cluster,
     assert POD_RANGE not in worker.sh("cat /etc/ufw/user.rules /etc/firewalld/zones/*.xml")
 
 
-def test_managers_tunnels_back_ends_and_a_lost_api_server(cluster, worker, ansible):
+def test_managers_tunnels_back_ends_and_a_lost_api_server(worker, ansible):
     worker.write("/run/flannel/subnet.env", f"FLANNEL_NETWORK={POD_RANGE}\nFLANNEL_SUBNET={pod_subnet(worker)}\n")
     worker.write("/etc/cni/net.d/05-canal.conflist", json.dumps({"cniVersion": "0.3.1", "name": "canal", "plugins": [{"type": "calico"}]}))
     worker.write("/etc/NetworkManager/conf.d/site.conf", "[main]\nno-auto-default=*\n[keyfile]\nunmanaged-devices=interface-name:eth0\n")

@@ -1,7 +1,5 @@
 """Faults of the real containerd, kubelet and kernel: each is caused, named and repaired, and then a pod runs."""
 
-import json
-
 import pytest
 
 from lab.build import PAUSE_IMAGE
@@ -91,7 +89,7 @@ def test_a_pod_that_cannot_reach_another_node(cluster, worker, ansible):
     assert worker.sh("sysctl -n net.bridge.bridge-nf-call-iptables") == "1"
 
 
-def test_the_modules_prepare_a_bare_node(new_node, ansible, tmp_path):
+def test_the_modules_prepare_a_bare_node(new_node, ansible):
     """containerd itself confirms what the edited file means."""
     node = new_node("bare")
     node.write(CONFIG, f'disabled_plugins = ["cri"]\r\n[{CRI}.containerd.runtimes.runc.options]\r\n  SystemdCgroup = true\r\n')
@@ -103,14 +101,12 @@ def test_the_modules_prepare_a_bare_node(new_node, ansible, tmp_path):
         {"nodemend.k8s.kubelet_config": {"node_ip": node.address}},
         {"ansible.builtin.include_role": {"name": "nodemend.k8s.restart"}},
     ]
-    playbook = tmp_path / "prepare.yml"
-    playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "tasks": tasks}]))
     ansible.use(node)
 
-    assert ansible.play(playbook).changed("bare") == 4
+    assert ansible.tasks(tasks).changed("bare") == 4
     started_with = node.sh("journalctl -q -o cat -u containerd | grep 'Start cri plugin with config' | tail -n 1")
     for fragment in ("runc:{Type:io.containerd.runc.v2 ", "Options:map[SystemdCgroup:true]", "SandboxImage:localhost:1/pause:3.10 "):
         assert fragment in started_with
     assert node.sh("sysctl -n net.ipv4.ip_forward") == "1"
     assert node.read("/etc/default/kubelet") == f"KUBELET_EXTRA_ARGS=--node-ip={node.address}\n".encode()
-    assert ansible.play(playbook).changed("bare") == 0
+    assert ansible.tasks(tasks).changed("bare") == 0

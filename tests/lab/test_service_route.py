@@ -4,12 +4,12 @@ import json
 
 from lab.build import KUBERNETES
 from lab.cluster import API_SERVICE_IP, SERVICE_RANGE
-from lab.node import GATEWAY, PYTHON39
+from lab.node import PYTHON39
 from lab.shell import wait_for
 
 ONLY = {"checks": "network.service_route,network.service_ip_claimed,network.range_overlap"}
 SERVICE_RANGE6, API_SERVICE_IP6, ADDRESS6 = "fd00:43::/112", "fd00:43::1", "fd00:5::10/64"
-POSTED_WORKAROUND = f"docker network create --driver=bridge --subnet={SERVICE_RANGE} br0_rke"
+NAIVE_BRIDGE = f"docker network create --driver=bridge --subnet={SERVICE_RANGE} br0_rke"
 
 
 def ask_api_from_pod(cluster, node, name):
@@ -31,11 +31,6 @@ def route_to(node, address):
 def wait_for_routes(node):
     """Sooner than the keeper's periodic look, so that only its answer to an event passes."""
     wait_for("both routes", lambda: all(" dev eth0 " in route_to(node, address) for address in (API_SERVICE_IP, API_SERVICE_IP6)), timeout=20)
-
-
-def announce(node):
-    """Each boot gives eth0 a new MAC address, which the controller must learn."""
-    node.sh(f"busybox ping -c 1 {GATEWAY}")
 
 
 def summary(findings):
@@ -69,8 +64,8 @@ def test_the_route_and_the_bridge_cure_a_host_network_pod(cluster, new_worker, a
     assert route_to(node, API_SERVICE_IP).startswith(f"{API_SERVICE_IP} dev br-services src 10.43.255.254")
     assert "gitVersion" in ask_api_from_pod(cluster, node, "bridged")
 
-    # The posted workaround hands the API service IP to the host.
-    node.sh(f"docker network rm nodemend-services; {POSTED_WORKAROUND}")
+    # A bridge with the default gateway hands the API service IP to the host.
+    node.sh(f"docker network rm nodemend-services; {NAIVE_BRIDGE}")
     assert route_to(node, API_SERVICE_IP).startswith("local")
     asked = ansible.module("service_route", "airgapped")
     assert (asked["changed"], summary(asked["findings"])) == (False, [("network.service_ip_claimed", "fail", "consent")])
@@ -120,7 +115,7 @@ def test_the_route_lasts_under_every_network_manager(new_node, ansible):
     node.write("/etc/NetworkManager/conf.d/lab.conf", "[device-eth0]\nmatch-device=interface-name:eth0\nmanaged=1\n")
     node.write("/etc/sysctl.d/lab.conf", "net.ipv6.conf.eth0.keep_addr_on_down = 1\n")
     ansible.use(node, managed={"ansible_user": "deploy", "ansible_become": True, "ansible_python_interpreter": PYTHON39})
-    flap = "ip link set eth0 down; ! ip route show | grep -F 10.43.; ip link set eth0 up"
+    flap = f'ip link set eth0 down; test -z "$(ip route show {SERVICE_RANGE})"; ip link set eth0 up'
     state = "cat /sys/class/net/eth0/carrier_changes; systemctl show -p InvocationID NetworkManager; journalctl -q -u NetworkManager -g reload || true"
 
     for path, text, unit, bounce in managers(node):
@@ -148,7 +143,6 @@ def test_the_route_lasts_under_every_network_manager(new_node, ansible):
         wait_for_routes(node)
     assert node.sh("ip route show default; ip -6 route show default") == ""
 
-    announce(node)
     assert ansible.module("service_route", "managed", state="absent")["changed"]
     node.sh(f"ip route add {SERVICE_RANGE} dev eth0; ip -6 route add blackhole default")
     audit = ansible.module("audit_info", "managed", service_cidrs=[SERVICE_RANGE, SERVICE_RANGE6], **ONLY)
@@ -159,7 +153,7 @@ def test_the_route_lasts_under_every_network_manager(new_node, ansible):
 def test_docker_networks_are_changed_only_where_it_is_safe(new_node, ansible):
     node = new_node("bridges", default_route=False)
     node.write("/etc/docker/daemon.json", '{\n  "bip": "10.42.0.1/16"\n}\n')
-    node.sh(f"systemctl enable --now docker; docker load -i /opt/lab-images/toolbox.tar; {POSTED_WORKAROUND}")
+    node.sh(f"systemctl enable --now docker; docker load -i /opt/lab-images/toolbox.tar; {NAIVE_BRIDGE}")
     node.sh("docker network create --subnet 172.28.0.0/24 --label team=a busy; docker create --name resting --network busy lab.invalid/toolbox:1 true")
     ansible.use(node, bridges={"nodemend_service_cidrs": SERVICE_RANGE, "nodemend_pod_cidrs": "10.42.0.0/16"})
     mtu = {"com.docker.network.driver.mtu": 1400}
@@ -182,7 +176,6 @@ def test_docker_networks_are_changed_only_where_it_is_safe(new_node, ansible):
     )
     assert node.sh("ip route show 10.43.0.0/16 dev eth0") == ""
     node.reboot()
-    announce(node)
     assert "1400" in node.sh("docker network inspect tools")
     assert node.sh("ip -o address show to 10.43.0.0/16 | awk '{print $4}'") == "10.43.255.254/16"
 
