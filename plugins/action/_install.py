@@ -30,12 +30,12 @@ class ActionModule(DelegableAction):
         record = _ledger.current(str((task_vars or {})["inventory_hostname"]))
         step, own = self._task.args["step"], surveys.load(record.host)
         if step == "revoke":
-            return super().run(tmp, task_vars) if own["invitation"] else {"skipped": True, "msg": "No token was made."}
+            return super().run(tmp, task_vars) if own["invitation"] else {"changed": False, "msg": "No token was made."}
         if _ledger.is_halted() and step != "ready":
             record.fail("refused", "it was not installed, since the rollout had stopped at another node")
             _ledger.save(record)
         if record.failure:
-            return {"skipped": True, "msg": record.error}
+            return {"changed": False, "msg": record.error}
         return super().run(tmp, task_vars)
 
     def options(self, variables: Variables, record: Record, task_vars: dict[str, Any]) -> dict[str, Any]:

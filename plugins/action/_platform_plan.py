@@ -6,22 +6,17 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import NodemendError
 from ..plugin_utils import _ledger
+from ..plugin_utils._controller_action import ControllerAction
 from ..plugin_utils._platforms import kubeadm_plan, rke_plan, surveys
 from ..plugin_utils._variables import Variables
 
 
-class ActionModule(ActionBase):  # type: ignore[misc]
-    _requires_connection = False
-    _supports_check_mode = True
-
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task_vars = task_vars or {}
-        super().run(tmp, task_vars)
+class ActionModule(ControllerAction):
+    def act(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         record = _ledger.current(str(task_vars["inventory_hostname"]))
         own = surveys.load(record.host)
         if not own.facts:

@@ -67,7 +67,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             record.add_result("_python", result, bool(self._task.check_mode))
             _ledger.save(record)
             if record.failure == "bad_input":  # the report says it once, not once for each host
-                result = {"skipped": True, "msg": record.error}
+                result = {"changed": False, "msg": record.error}
         return result
 
     def _ask(self, command: str) -> str:

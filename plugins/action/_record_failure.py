@@ -5,19 +5,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
 from ..module_utils._redact import redact
 from ..plugin_utils import _ledger
+from ..plugin_utils._controller_action import ControllerAction
 
 
-class ActionModule(ActionBase):  # type: ignore[misc]
-    _requires_connection = False
-    _supports_check_mode = True
-
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task_vars = task_vars or {}
-        super().run(tmp, task_vars)
+class ActionModule(ControllerAction):
+    def act(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         record = _ledger.current(str(task_vars["inventory_hostname"]))
         result = task_vars.get("ansible_failed_result") or {}
         record.fail("error", redact(str(self._task.args.get("msg") or result.get("msg") or "A task failed.")))

@@ -6,25 +6,20 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils._errors import InputError, NodemendError
 from ..module_utils._options.areas import SHARED
 from ..module_utils._options.settings import Settings, words
 from ..plugin_utils import _ledger
+from ..plugin_utils._controller_action import ControllerAction
 from ..plugin_utils._loan import missing_libraries
 from ..plugin_utils._reports import artifact, baseline, document, earlier, files, terminal
 from ..plugin_utils._variables import Variables
 
 
-class ActionModule(ActionBase):  # type: ignore[misc]
-    _requires_connection = False
-    _supports_check_mode = True
-
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task_vars = task_vars or {}
-        super().run(tmp, task_vars)
+class ActionModule(ControllerAction):
+    def act(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         variables = Variables(task_vars, self._templar.template)
         try:
             return self._merge(variables, task_vars) if self._task.args["operation"] == "merge" else self._report(variables, task_vars)

@@ -5,18 +5,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
 from ..plugin_utils import _cluster_file, _ledger, _rollout
+from ..plugin_utils._controller_action import ControllerAction
 
 
-class ActionModule(ActionBase):  # type: ignore[misc]
-    _requires_connection = False
-    _supports_check_mode = True
-
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task_vars = task_vars or {}
-        super().run(tmp, task_vars)
+class ActionModule(ControllerAction):
+    def act(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         operation = str(self._task.args["operation"])
         wanted = bool(_cluster_file.requests())
         if _ledger.is_halted() or not _tags_permit(operation, task_vars):
@@ -24,7 +18,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         latest = _rollout.latest_run(_ledger.open_records()) if wanted and operation == "rollback" else None
         sections = _cluster_file.cover(operation, bool(self._task.check_mode), latest, last=bool(self._task.args.get("last", True)))
         if not sections:
-            return {"skipped": True, "msg": "No cluster.yml is named."}
+            return {"changed": False, "msg": "No cluster.yml is named."}
         changes = [text for section in sections for text in section["changes"]]
         return {"changed": bool(changes), "diff": [{"prepared": text} for text in changes]}
 

@@ -6,25 +6,19 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
 from ..module_utils._errors import NodemendError, Refused
 from ..plugin_utils import _cluster_file, _ledger
+from ..plugin_utils._controller_action import ControllerAction
 from ..plugin_utils._platforms import rke_up, surveys
 from ..plugin_utils._platforms.surveys import Survey
 from ..plugin_utils._variables import Variables
 
 
-class ActionModule(ActionBase):  # type: ignore[misc]
-    _requires_connection = False
-    _supports_check_mode = True
-
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        task_vars = task_vars or {}
-        super().run(tmp, task_vars)
+class ActionModule(ControllerAction):
+    def act(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         playing = [surveys.load(str(host)) for host in task_vars["ansible_play_batch"]]
         if _ledger.is_halted() or not any(survey.request.get("install") for survey in playing):
-            return {"skipped": True, "msg": "nodemend_install is not set, or the rollout has stopped."}
+            return {"changed": False, "msg": "nodemend_install is not set, or the rollout has stopped."}
         reports = Path(Variables(task_vars, self._templar.template).report_dir())
         changes = []
         for number, section in enumerate(_cluster_file.results()):

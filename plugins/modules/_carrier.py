@@ -29,6 +29,7 @@ import gc
 import importlib
 import json
 import marshal
+import os
 import zlib
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -67,8 +68,8 @@ def carry() -> None:
     gc.freeze()
     gc.enable()
     result = importlib.import_module("nodemend_lent.module_utils._engine.module").run_lent(operation, request)
-    sys.stdout.write(f"\n{json.dumps(result)}\n")
-    sys.exit(1 if result.get("failed") else 0)
+    print(f"\n{json.dumps(result)}", flush=True)
+    os._exit(1 if result.get("failed") else 0)  # an orderly end would spend its time freeing the code
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from ..module_utils._options.settings import Settings
 from ..module_utils._redact import redact, redact_all
 from ..module_utils._repair import journal as journals
 from . import _approval, _rke_facts
-from ._variables import Variables, controller_path
+from ._variables import Variables, as_switch, controller_path
 from ._workspace import directory, run_id, write_atomically
 from ._workspace import key as file_key
 
@@ -146,9 +146,8 @@ def _cover_one(path: str, options: dict[str, Any], operation: str, check_mode: b
 
 
 def _typed(options: dict[str, Any]) -> dict[str, Any]:
-    """No argument spec converts them here, and -e gives text."""
     airgap = options.get("airgap")
-    return {**options, "airgap": None if airgap is None else str(airgap).lower() in ("true", "yes", "on", "y", "t", "1")}
+    return {**options, "airgap": None if airgap is None else as_switch("airgap", airgap)}
 
 
 def results() -> list[Section]:

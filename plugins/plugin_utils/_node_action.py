@@ -43,7 +43,7 @@ class NodeAction(ActionBase):  # type: ignore[misc]
         reported_later = bool(task_vars.get("_nodemend_reported_later"))  # set by our roles
         may_be_cordoned = self.module == "_restart" and record.visited
         if reported_later and (record.failure == "unreachable" or (record.failure == "bad_input" and not may_be_cordoned)):
-            return {"skipped": True, "msg": record.error}
+            return {"changed": False, "msg": record.error}
         try:
             options = self.options(Variables(task_vars, self._templar.template), record, task_vars)
             record.visited = record.visited or self.module not in _ledger.READ_ONLY_MODULES
@@ -57,7 +57,7 @@ class NodeAction(ActionBase):  # type: ignore[misc]
         record.add_result(self.module, result, bool(self._task.check_mode))
         _ledger.save(record)
         if reported_later and record.failure == "bad_input":  # the report says it once, not once for each host
-            return {"skipped": True, "msg": record.error}
+            return {"changed": False, "msg": record.error}
         for diff in result.get("diff", ()):
             diff["prepared"] += "\n"  # Ansible prints them with nothing between
         return result

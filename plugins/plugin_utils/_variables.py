@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import yaml
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._errors import InputError
 from ..module_utils._options.settings import words
@@ -80,6 +81,14 @@ class Variables:
         if not words(pattern):
             raise InputError("nodemend_hosts is empty; give a host pattern, or leave it out for all hosts")
         return ",".join(words(pattern))
+
+
+def as_switch(name: str, value: Any) -> bool:
+    """For a variable that no argument spec converts; -e gives text."""
+    try:
+        return bool(boolean(value))
+    except TypeError:
+        raise InputError(f"nodemend_{name}: {str(value)!r} is neither true nor false") from None
 
 
 def controller_path(path: str) -> str:

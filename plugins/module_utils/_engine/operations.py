@@ -149,9 +149,7 @@ def undo_all(host: DiskHost, chosen: Sequence[Journal], check_mode: bool) -> Pla
 
 def roll_back(host: DiskHost, settings: Settings, check_mode: bool) -> Result:
     with locked(host, check_mode):
-        known = journals.load_all(host)
-        run_id = settings.run_id or (known[-1].run_id if known else None)
-        chosen = [journal for journal in known if journal.run_id == run_id and journal.state != "undone"]
+        run_id, chosen = journals.standing(host, settings.run_id)
         plan = undo_all(host, chosen, check_mode)
         lines = [f"undo: {text}" if isinstance(step, Action) else text for step, text in zip(plan.steps, describe(plan.steps))]
         owed = [] if check_mode and chosen else debts.owed(Node(host, settings))

@@ -15,7 +15,6 @@ from .._options.settings import Settings
 from .._repair import baseline as baselines
 from .._repair import drain, quorum, redo
 from .._repair import journal as journals
-from .._repair.journal import Journal
 from .operations import Result, as_diff, locked, undo_all
 
 T = TypeVar("T")
@@ -39,7 +38,7 @@ def prepare(host: DiskHost, settings: Settings, for_rollback: bool, check_mode: 
     if not for_rollback and audited and settings.plan is not None and audited not in settings.plan:  # the repair would refuse, but only after the drain
         raise Refused(f"the node's plan ({audited}) is not the approved one, so nothing was repaired; audit and approve again")
     with locked(host, check_mode):
-        chosen = _to_undo(host, settings.options.get("undoes")) if for_rollback else []
+        chosen = journals.standing(host, settings.options.get("undoes"))[1] if for_rollback else []
         if chosen:
             undo_all(host, chosen, check_mode=True)  # likewise, for a file that was edited since
         lines = make_room(host, Node(host, settings), rolling, check_mode)
@@ -73,9 +72,3 @@ def make_room(host: DiskHost, node: Node, rolling: Rolling, check_mode: bool) ->
             raise
         raise Refused(f"the node cannot be cordoned ({error}), so nothing was changed; leave out nodemend_cordon and nodemend_drain for it") from None
     return [*lines, *(f"evict the pod {drain.name_of(pod)}" for pod in pods)]
-
-
-def _to_undo(host: DiskHost, run_id: str | None) -> list[Journal]:
-    known = journals.load_all(host)
-    run_id = run_id or (known[-1].run_id if known else None)
-    return [journal for journal in known if journal.run_id == run_id and journal.state != "undone"]

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Iterator
+from typing import IO
+
+
+def _nameless() -> IO[bytes]:
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("nodemend"), "wb")
+    import tempfile  # slow to import, and only a portable Python gets here
+
+    return tempfile.TemporaryFile(dir="/dev/shm")
 
 
 @contextlib.contextmanager
 def memory_file(content: bytes) -> Iterator[str]:
-    """For probes. Portable Pythons lack memfd_create; a nameless file in /dev/shm does as well."""
-    has_memfd = hasattr(os, "memfd_create")
-    with open(os.memfd_create("nodemend"), "wb") if has_memfd else tempfile.TemporaryFile(dir="/dev/shm") as file:
+    """For probes."""
+    with _nameless() as file:
         file.write(content)
         file.flush()
         yield f"/proc/self/fd/{file.fileno()}"

@@ -16,7 +16,7 @@ from typing import Any
 
 from .._errors import CannotTell, NeedsLiveNode
 from .base import MIB, Host
-from .disk import DiskHost
+from .staged import disk_of
 
 BLOCK = 512  # the unit of st_blocks
 MAX_DEPTH = 100
@@ -24,8 +24,8 @@ SURVEY_SECONDS = 8
 
 
 def _root(host: Host) -> str:
-    base = getattr(host, "base", host)
-    if not (isinstance(base, DiskHost) and base.live):
+    base = disk_of(host)
+    if not base.live:
         raise NeedsLiveNode("what is on the node's disks")
     return base.root
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from .base import FileInfo, FileState, Host, Output
 from .disk import DiskHost
@@ -72,3 +72,7 @@ class StagedHost(Host):
 
     def now(self) -> float:
         return self.base.now()
+
+
+def disk_of(host: Host) -> DiskHost:
+    return host.base if isinstance(host, StagedHost) else cast(DiskHost, host)

@@ -223,3 +223,13 @@ def plugins_of(node: Node, file: CniFile) -> list[dict[str, Any]]:
 def network_type(node: Node) -> str | None:
     """The first plugin of the first file that names one."""
     return next((str(field(plugin, "type")) for file in config_files(node) for plugin in file.plugins()), None)
+
+
+@fact
+def network_plugins(node: Node) -> list[dict[str, Any]]:
+    """The plugins of the file that the runtime uses or, while it refuses them all, of the first that names any."""
+    return next((found for file in (*loaded(node), *config_files(node)) if (found := plugins_of(node, file))), [])
+
+
+def plugin_types(node: Node) -> set[str]:
+    return {str(plugin.get("type")) for plugin in network_plugins(node)}

@@ -10,15 +10,14 @@ import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from .._errors import CannotTell, NeedsLiveNode
 from .._formats import cni_executable
 from .._formats.text import dig
 from .._host.base import MAX_FILE_SIZE, FileState, Host
-from .._host.disk import DiskHost
 from .._host.memory_file import memory_file
-from .._host.staged import StagedHost
+from .._host.staged import StagedHost, disk_of
 from .._host.threads import at_once
 from .node import Node, fact
 
@@ -45,10 +44,6 @@ def architecture(node: Node) -> str | None:
         return next(filter(None, map(cni_executable.architecture, heads)), None)
 
     return node.host.observe_or_read("the architecture", probe)
-
-
-def disk_of(host: Host) -> DiskHost:
-    return host.base if isinstance(host, StagedHost) else cast(DiskHost, host)
 
 
 def _planned(host: Host, path: str) -> FileState | None:

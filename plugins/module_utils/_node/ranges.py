@@ -23,6 +23,7 @@ Ranges = Sourced[tuple[Network, ...]]
 Candidate = tuple[Any, str]
 
 FLANNEL_SUBNET_FILE = "/run/flannel/subnet.env"
+FLANNEL_NOT_UP = "subnet.env: no such file or directory"
 
 
 def _first(candidates: Iterable[Candidate]) -> Ranges:

@@ -158,3 +158,10 @@ def _delete(host: DiskHost, number: int) -> None:
 def cordon_marker(host: Host) -> str:
     """While it exists the node may be cordoned by us, and every repair visits it."""
     return f"{host.state_dir}/cordoned"
+
+
+def standing(host: DiskHost, run_id: str | None) -> tuple[str | None, list[Journal]]:
+    """A run, by default the latest, and its transactions that are not undone."""
+    known = load_all(host)
+    run_id = run_id or (known[-1].run_id if known else None)
+    return run_id, [journal for journal in known if journal.run_id == run_id and journal.state != "undone"]

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from ...module_utils._errors import InputError
-from .._variables import Variables
+from .._variables import Variables, as_switch
 
 
 def wants_install(variables: Variables) -> bool:
-    word = str(variables.get("install", False)).lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise InputError(f"nodemend_install: {word!r} is neither true nor false")
-    return word in ("true", "yes", "on", "1")
+    return as_switch("install", variables.get("install", False))
 
 
 def seconds(variables: Variables, name: str, default: int) -> int:

@@ -7,10 +7,11 @@ import posixpath
 from collections.abc import Iterator
 
 from ..._errors import CannotEdit
+from ..._host.staged import disk_of
 from ..._node import cni
 from ..._node.cni import CniFile
 from ..._node.cni_agents import installer_of
-from ..._node.cni_binary import Binary, disk_of, exposures
+from ..._node.cni_binary import Binary, exposures
 from ..._node.node import Node
 from ..._repair.changes import Change, Fix, SetAccess
 from ..._repair.directory_access import SetDirectoryAccess

@@ -11,8 +11,9 @@ from ..._errors import CannotEdit, CannotTell
 from ..._formats import cni_archive, cni_executable
 from ..._host.base import MAX_FILE_SIZE, Host
 from ..._host.download import download, local_file
+from ..._host.staged import disk_of
 from ..._node import cni
-from ..._node.cni_binary import architecture, binary, disk_of, open_to_others
+from ..._node.cni_binary import architecture, binary, open_to_others
 from ..._node.node import Node
 from ..._node.rancher import rancher
 from ..._node.system import mount_options

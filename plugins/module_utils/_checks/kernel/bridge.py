@@ -10,17 +10,17 @@ from collections.abc import Iterator
 from ..._errors import CannotEdit, CannotTell
 from ..._formats.text import append_lines, dig
 from ..._node import docker, kernel
+from ..._node.cni import network_plugins
 from ..._node.node import Node
 from ..._node.purpose import has_pod_network, in_container, is_preparing, is_rke_node
 from ..._node.rancher import rancher
-from ..._node.ranges import pod_ranges
+from ..._node.ranges import FLANNEL_NOT_UP, pod_ranges
 from ..._node.runtime import runtime
 from ..._node.units import SERVICES, unit
 from ..._repair.changes import Change, Fix, WriteFile
 from ..check import Finding, check
 from .actions import HEADER, LoadModule, SetSysctl, persist, set_now, wrong_line
 from .forwarding import IPV4, is_on
-from .pod_network import FLANNEL_NOT_UP, plugins
 
 MODULE = "br_netfilter"
 KEY, KEY6 = "net.bridge.bridge-nf-call-iptables", "net.bridge.bridge-nf-call-ip6tables"
@@ -29,7 +29,7 @@ _OUR_BRIDGES = r"cni\d+|cbr0|docker0|br-[0-9a-f]{12}|weave|kube-bridge|br0_rke"
 
 
 def _uses_bridge(node: Node) -> bool:
-    found = plugins(node)
+    found = network_plugins(node)
     if not found:
         return is_preparing(node) or is_rke_node(node)
     return any(item.get("type") in ("bridge", "weave-net") or (item.get("type") == "flannel" and not dig(item, "delegate", "type")) for item in found)
@@ -55,7 +55,7 @@ def _returns_at_boot(node: Node) -> bool:
 
 def _foreign_bridges(node: Node) -> list[str]:
     names = node.host.observe_or_read("the bridges", lambda: [path.split("/")[4] for path in node.host.glob("/sys/class/net/*/bridge")])
-    configured = [name for item in plugins(node) for name in (item.get("bridge"), dig(item, "delegate", "bridge"))]
+    configured = [name for item in network_plugins(node) for name in (item.get("bridge"), dig(item, "delegate", "bridge"))]
     return [name for name in names if not re.fullmatch(_OUR_BRIDGES, name) and name not in configured]
 
 

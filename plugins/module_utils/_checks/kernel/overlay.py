@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from ..._formats.text import dig
 from ..._node import kernel, rke
+from ..._node.cni import plugin_types
 from ..._node.node import Node, read_json
 from ..._node.purpose import has_pod_network
 from ..._node.rancher import rancher
-from ..._node.ranges import FLANNEL_SUBNET_FILE
+from ..._node.ranges import FLANNEL_NOT_UP, FLANNEL_SUBNET_FILE
 from ..._node.system import os_name
 from ..check import Finding, check
-from .pod_network import FLANNEL_NOT_UP, plugin_types
 
 _BACKENDS = {"vxlan": "vxlan", "ipip": "ipip", "wireguard": "wireguard", "wireguard-native": "wireguard"}
 

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 from ..._formats.text import append_lines
 from ..._node import kernel
+from ..._node.cni import plugin_types
 from ..._node.environment import command_line, variables
 from ..._node.node import Node
 from ..._node.purpose import has_pod_network
 from ..._repair.changes import Fix, WriteFile, preview
 from ..check import Finding, check
 from .actions import HEADER, persist, set_now, wrong_line
-from .pod_network import plugin_types
 
 ALL = "net.ipv4.conf.all.rp_filter"
 _FELIX_REFUSES = "Kernel's RPF check is set to 'loose'"

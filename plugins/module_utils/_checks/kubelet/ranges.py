@@ -10,17 +10,17 @@ from ..._errors import CannotTell
 from ..._formats import addresses, flags
 from ..._formats.addresses import Address
 from ..._formats.text import dig
+from ..._node.cni import network_plugins
 from ..._node.environment import is_installed
 from ..._node.kubelet import kubelet, setting
 from ..._node.membership import node_name, registered
 from ..._node.node import Node
 from ..._node.purpose import has_pod_network
 from ..._node.rancher import rancher
-from ..._node.ranges import FLANNEL_SUBNET_FILE, service_ranges
+from ..._node.ranges import FLANNEL_NOT_UP, FLANNEL_SUBNET_FILE, service_ranges
 from ..._node.routes import interface_addresses
 from ..._node.static_pods import StaticPod, static_pod
 from ..check import Finding, check
-from ..kernel.pod_network import FLANNEL_NOT_UP, plugins
 
 _ALLOCATE = (
     "Set networking.podSubnet in the ConfigMap kubeadm-config and clusterCIDR in the ConfigMap kube-proxy, and give every "
@@ -55,7 +55,7 @@ def _needs_node_range(node: Node) -> str | None:
     found = kubelet(node)
     if found and found.flag("network-plugin") == "kubenet" and not found.flag("pod-cidr"):
         return "kubenet"
-    for plugin in plugins(node):
+    for plugin in network_plugins(node):
         if "usepodcidr" in str(dig(plugin, "ipam")).lower():
             return "host-local"
         if plugin.get("type") == "flannel" and not node.host.exists(FLANNEL_SUBNET_FILE):
