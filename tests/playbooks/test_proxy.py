@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.support.proxy import CONTAINERD, COVERING, PROXY, RANGES, drop_in, in_effect, worker
 from tests.support.trees import contents
-from tests.unit.proxy.nodes import CONTAINERD, COVERING, PROXY, RANGES, drop_in, in_effect, worker
 
 BROKEN = {**worker(), CONTAINERD: drop_in(HTTPS_PROXY="http://joe:Hush@proxy.example.com:3128", NO_PROXY="mine,{{ 7*7 }}")}
 

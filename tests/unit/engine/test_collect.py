@@ -10,8 +10,8 @@ from plugins.module_utils._errors import NodemendError
 from plugins.module_utils._options.settings import Settings
 from plugins.plugin_utils._snapshots import store, unpack
 from tests.support.engine import ScriptedHost, assert_contract, audit
+from tests.support.proxy import CONTAINERD, UNITS, drop_in
 from tests.support.trees import Link, contents
-from tests.unit.proxy.nodes import CONTAINERD, UNITS, drop_in
 
 KUBECONFIG = """\
 clusters:

@@ -8,8 +8,8 @@ from plugins.module_utils._formats import lent
 from plugins.module_utils._options.settings import Settings
 from plugins.module_utils._repair.changes import Fix, MoveFile, WriteFile
 from tests.support.engine import assert_contract, audit, findings, host_of, repair
+from tests.support.proxy import CONTAINERD, PROXY, drop_in, worker
 from tests.support.trees import Mode, contents
-from tests.unit.proxy.nodes import CONTAINERD, PROXY, drop_in, worker
 
 BROKEN = {**worker(), CONTAINERD: drop_in(HTTPS_PROXY=PROXY)}
 

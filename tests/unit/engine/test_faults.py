@@ -13,8 +13,8 @@ import pytest
 
 from plugins.module_utils._errors import NodemendError
 from tests.support.engine import repair, rollback
+from tests.support.proxy import CONTAINERD, PROXY, drop_in, worker
 from tests.support.trees import contents
-from tests.unit.proxy.nodes import CONTAINERD, PROXY, drop_in, worker
 
 # Two edits and a new drop-in in a new directory, with three restarts.
 NODE = {

@@ -11,8 +11,8 @@ from plugins.module_utils._host.base import MAX_TEXT_SIZE, FileState
 from plugins.module_utils._host.live import LiveHost
 from plugins.module_utils._host.snapshot import RECORD, SnapshotHost
 from tests.support.engine import ScriptedHost, findings, repair, rollback
+from tests.support.proxy import CONTAINERD, PROXY, UNITS, drop_in, worker
 from tests.support.trees import Link, contents
-from tests.unit.proxy.nodes import CONTAINERD, PROXY, UNITS, drop_in, worker
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from plugins.module_utils._formats import addresses, env_file, json_doc, misread
 from plugins.module_utils._formats.text import splice, with_value
 from plugins.module_utils._redact import redact
 from tests.support.engine import assert_contract, findings
+from tests.support.proxy import CONTAINERD, PROXY, RANGES, in_effect, worker
 from tests.support.trees import write_tree
-from tests.unit.proxy.nodes import CONTAINERD, PROXY, RANGES, in_effect, worker
 
 
 def seeded(examples):

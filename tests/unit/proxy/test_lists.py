@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.engine import assert_contract, findings, repair
-from tests.unit.proxy.nodes import CONTAINERD, PROXY, UNITS, drop_in, in_effect, text, worker
+from tests.support.proxy import CONTAINERD, PROXY, UNITS, drop_in, in_effect, text, worker
 
 
 def with_list(tree, **lists):

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support.engine import ScriptedHost, audit, findings, repair
-from tests.unit.proxy.nodes import CONTAINERD, PROXY, UNITS, drop_in, worker
+from tests.support.proxy import CONTAINERD, PROXY, UNITS, drop_in, worker
 
 SHOW = "ActiveState=active\nMainPID=40\nExecMainStartTimestampMonotonic=5\n"
 

@@ -5,8 +5,8 @@ import pytest
 from plugins.module_utils._checks.proxy.wanted import wanted
 from plugins.module_utils._errors import InputError
 from tests.support.engine import assert_contract, repair
+from tests.support.proxy import CONTAINERD, COVERING, PROXY, RANGES, drop_in, in_effect, worker
 from tests.support.trees import contents
-from tests.unit.proxy.nodes import CONTAINERD, COVERING, PROXY, RANGES, drop_in, in_effect, worker
 
 MODULE = {"wanted": [wanted], "checks": "proxy"}
 
