@@ -1,6 +1,7 @@
 """The modules' work, called in this process, and the contract that every repair passes."""
 
 from plugins.module_utils._engine import operations
+from plugins.module_utils._engine.collection import collect
 from plugins.module_utils._engine.selection import select
 from plugins.module_utils._errors import CannotTell
 from plugins.module_utils._host.base import Host, Output
@@ -9,6 +10,7 @@ from plugins.module_utils._host.snapshot import SnapshotHost
 from plugins.module_utils._node.node import Node
 from plugins.module_utils._options.settings import Settings
 from plugins.module_utils._redact import redact_all
+from plugins.plugin_utils._snapshots import unpack
 from tests.support.trees import contents
 
 
@@ -58,6 +60,28 @@ def audit(where, **options):
 def findings(where, checks, **options):
     """The findings of one check or area, without those that only say that a snapshot lacks live state."""
     return [finding for finding in audit(where, checks=checks, **options)["findings"] if "the snapshot does not record" not in finding["summary"]]
+
+
+def only(where, check, **options):
+    [finding] = findings(where, check, **options)
+    return finding
+
+
+def verdict(where, check, **options):
+    finding = only(where, check, **options)
+    return finding["status"], finding["repair"]
+
+
+def verdicts(where, checks, **options):
+    return [(finding["id"], finding["status"], finding["repair"]) for finding in findings(where, checks, **options)]
+
+
+def collected(host, root, **options):
+    """Collects a snapshot of the host into a new directory."""
+    settings = Settings.parse(options)
+    root.mkdir()
+    unpack(collect(host, settings, select(settings))["snapshot"], root)
+    return root
 
 
 def repair(where, check_mode=False, wanted=(), **options):

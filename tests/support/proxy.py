@@ -27,7 +27,3 @@ def drop_in(**values):
 
 def in_effect(root, service="containerd"):
     return variables(node_of(root), service)
-
-
-def text(root, path):
-    return (root / path[1:]).read_bytes().decode()

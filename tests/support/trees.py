@@ -53,3 +53,7 @@ def contents(root, with_journal=False):
                 mode = path.lstat().st_mode
                 found[name] = (mode, os.readlink(path) if stat.S_ISLNK(mode) else path.read_bytes() if stat.S_ISREG(mode) else None)
     return found
+
+
+def text(root, path):
+    return (root / path.lstrip("/")).read_bytes().decode()

@@ -6,7 +6,7 @@ import pytest
 
 from plugins.module_utils._node import cni
 from tests.support.cni import BIN, NET_D, bridge, calico, flannel, network, plugins
-from tests.support.engine import assert_contract, findings, node_of, repair
+from tests.support.engine import assert_contract, findings, node_of, repair, verdicts
 from tests.support.trees import Link
 
 CHECKS = "cni.config_missing,cni.config_invalid,cni.config_shadowed,cni.version_unsupported,cni.plugin_missing,cni.plugin_dir"
@@ -29,7 +29,7 @@ def running(*names):
 
 
 def brief(root, **options):
-    return [(finding["id"], finding["status"], finding["repair"]) for finding in findings(root, CHECKS, **options)]
+    return verdicts(root, CHECKS, **options)
 
 
 def names(root):

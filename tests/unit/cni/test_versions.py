@@ -2,13 +2,9 @@ import json
 
 import pytest
 
-from plugins.module_utils._engine.collection import collect
-from plugins.module_utils._engine.selection import select
 from plugins.module_utils._host.base import Output
-from plugins.module_utils._options.settings import Settings
-from plugins.plugin_utils._snapshots import unpack
 from tests.support.cni import BIN, NET_D, VERSIONS, bridge, elf, flannel, network, plugin, plugins
-from tests.support.engine import ScriptedHost, assert_contract, findings
+from tests.support.engine import ScriptedHost, assert_contract, collected, findings
 from tests.support.trees import Link, Mode
 
 CHECK = "cni.version_unsupported"
@@ -117,9 +113,7 @@ def test_a_plugin_that_others_can_write_is_never_run(tree, exposed):
 def test_a_collected_snapshot_replays_the_answers(tree, tmp_path):
     programs = {path: Mode(elf("amd64", b"x" * 9000), 0o755) for path in plugins()}
     host = live(tree, {CONFIG: flannel(version="1.1.0"), **programs, f"{BIN}/portmap": Mode(b"", 0o755)}, portmap=Output(1, "", ""))
-    settings, root = Settings.parse({"checks": "cni"}), tmp_path / "collected"
-    root.mkdir()
-    unpack(collect(host, settings, select(settings))["snapshot"], root)
+    root = collected(host, tmp_path / "collected", checks="cni")
     for where in (host, root):
         assert [finding["summary"] for finding in findings(where, f"{CHECK},cni.plugin_unusable,cni.plugin_missing")] == [
             f"The plugin {BIN}/portmap is empty.",

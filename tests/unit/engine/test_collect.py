@@ -4,12 +4,9 @@ import zlib
 
 import pytest
 
-from plugins.module_utils._engine.collection import collect
-from plugins.module_utils._engine.selection import select
 from plugins.module_utils._errors import NodemendError
-from plugins.module_utils._options.settings import Settings
-from plugins.plugin_utils._snapshots import store, unpack
-from tests.support.engine import ScriptedHost, assert_contract, audit
+from plugins.plugin_utils._snapshots import store
+from tests.support.engine import ScriptedHost, assert_contract, audit, collected
 from tests.support.proxy import CONTAINERD, UNITS, drop_in
 from tests.support.trees import Link, contents
 
@@ -55,13 +52,6 @@ def live_node(tree, in_unit, in_process):
         "/proc/40/environ": f"PATH=/bin\0HTTPS_PROXY={in_process}\0NO_PROXY=mine\0OTHER=Hush0\0".encode(),
     }
     return ScriptedHost(tree(files), {"systemctl --no-pager show ": "ActiveState=active\nMainPID=40\n", "systemctl --no-pager show-environment": ""})
-
-
-def collected(host, root, **options):
-    settings = Settings.parse(options)
-    root.mkdir()
-    unpack(collect(host, settings, select(settings))["snapshot"], root)
-    return root
 
 
 @pytest.mark.parametrize(

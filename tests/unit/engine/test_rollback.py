@@ -8,8 +8,8 @@ import pytest
 from plugins.module_utils._errors import CannotTell, NodemendError, Refused
 from plugins.module_utils._repair.journal import KEPT_RUNS
 from tests.support.engine import audit, repair, rollback
-from tests.support.proxy import CONTAINERD, PROXY, drop_in, text, worker
-from tests.support.trees import Mode, contents
+from tests.support.proxy import CONTAINERD, PROXY, drop_in, worker
+from tests.support.trees import Mode, contents, text
 
 ORIGINAL = drop_in(HTTPS_PROXY=PROXY)
 TRANSACTIONS = "var/lib/nodemend/transactions"

@@ -1,6 +1,6 @@
 """Small nodes for the runtime, kubelet and kernel checks."""
 
-from tests.support.engine import ScriptedHost, findings
+from tests.support.engine import ScriptedHost
 from tests.support.trees import write_tree
 
 CONFIG = "/etc/containerd/config.toml"
@@ -56,17 +56,3 @@ def live_worker(root, files=None, commands=None, containerd="active running"):
     }
     worker(root, {**base, **(files or {})})
     return ScriptedHost(root, {"systemctl --no-pager show ": show, "systemctl --no-pager show-environment": "", **(commands or {})})
-
-
-def text(root, path):
-    return (root / path.lstrip("/")).read_bytes().decode()
-
-
-def only(where, check, **options):
-    [finding] = findings(where, check, **options)
-    return finding
-
-
-def verdict(where, check, **options):
-    finding = only(where, check, **options)
-    return finding["status"], finding["repair"]

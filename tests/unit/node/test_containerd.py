@@ -5,9 +5,9 @@ import tomllib
 
 from plugins.module_utils._formats import toml_edit
 from plugins.module_utils._node import containerd
-from tests.support.engine import assert_contract, findings, node_of
-from tests.support.trees import contents, write_tree
-from tests.unit.node.nodes import CONFIG, CRI, KUBELET, flags, live_worker, only, release, text, verdict, worker
+from tests.support.engine import assert_contract, findings, node_of, only, verdict
+from tests.support.trees import contents, text, write_tree
+from tests.unit.node.nodes import CONFIG, CRI, KUBELET, flags, live_worker, release, worker
 
 RUNTIME = "plugins.'io.containerd.cri.v1.runtime'"
 TYPE = 'runtime_type = "io.containerd.runc.v2"'

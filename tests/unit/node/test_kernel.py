@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support.engine import assert_contract, findings, repair, rollback
-from tests.support.trees import Link, write_tree
-from tests.unit.node.nodes import KUBELET, live_worker, manifest, network, only, text, verdict, worker
+from tests.support.engine import assert_contract, findings, only, repair, rollback, verdict
+from tests.support.trees import Link, text, write_tree
+from tests.unit.node.nodes import KUBELET, live_worker, manifest, network, worker
 
 FORWARD = "/proc/sys/net/ipv4/ip_forward"
 BRIDGE = "/proc/sys/net/bridge/bridge-nf-call-iptables"

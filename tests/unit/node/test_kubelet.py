@@ -4,10 +4,10 @@ import pytest
 
 from plugins.module_utils._errors import InputError
 from plugins.module_utils._host.base import Output
-from tests.support.engine import assert_contract, findings, repair
+from tests.support.engine import assert_contract, findings, only, repair, verdict
 from tests.support.pki import issue
-from tests.support.trees import Link, write_tree
-from tests.unit.node.nodes import CONTAINERD, EXTRA, FLAGS, KUBECONFIG, KUBELET, flags, live_worker, manifest, network, only, release, text, verdict, worker
+from tests.support.trees import Link, text, write_tree
+from tests.unit.node.nodes import CONTAINERD, EXTRA, FLAGS, KUBECONFIG, KUBELET, flags, live_worker, manifest, network, release, worker
 
 RESOLVED = "/run/systemd/resolve/resolv.conf"
 STUB = {"/run/systemd/resolve/stub-resolv.conf": "nameserver 127.0.0.53\n", RESOLVED: "nameserver 198.51.100.53\n"}

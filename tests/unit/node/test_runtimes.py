@@ -6,9 +6,9 @@ import pytest
 
 from plugins.module_utils._errors import InputError
 from plugins.module_utils._node.sandbox import sandbox_image
-from tests.support.engine import assert_contract, findings, node_of, repair
-from tests.support.trees import Link, write_tree
-from tests.unit.node.nodes import CONFIG, CONTAINERD, CRI, KUBELET, flags, live_worker, manifest, only, text, verdict, worker
+from tests.support.engine import assert_contract, findings, node_of, only, repair, verdict
+from tests.support.trees import Link, text, write_tree
+from tests.unit.node.nodes import CONFIG, CONTAINERD, CRI, KUBELET, flags, live_worker, manifest, worker
 
 PAUSE = "runtime.sandbox_image"
 PUBLIC = f'version = 2\n[{CRI}]\n  sandbox_image = "registry.k8s.io/pause:3.8"\n'

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support.engine import assert_contract, findings, repair
-from tests.support.proxy import CONTAINERD, PROXY, UNITS, drop_in, in_effect, text, worker
+from tests.support.proxy import CONTAINERD, PROXY, UNITS, drop_in, in_effect, worker
+from tests.support.trees import text
 
 
 def with_list(tree, **lists):
