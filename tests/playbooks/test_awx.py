@@ -9,14 +9,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
-import yaml
 
+from tests.support.awx import ASSETS, STARTER
 from tests.support.network import KUBELET, tables
 from tests.support.playbooks import ANSIBLE_BIN, PROJECT
 from tests.support.trees import contents, write_tree
 
-STARTER = PROJECT / "examples/awx"
-ASSETS = yaml.safe_load((STARTER / "awx.yml").read_text())
 UNROUTED = {**KUBELET, **tables("192.168.40.0/24 eth0")}
 HEALTHY = {**KUBELET, **tables("192.168.40.0/24 eth0", "0.0.0.0/0 eth0 192.168.40.1")}
 # As a survey gives them: all text, and empty where there was no answer.

@@ -1,18 +1,15 @@
 """examples/awx/awx.yml, against the rules of AWX 24 and its importer."""
 
 import re
-from pathlib import Path
 
 import pytest
-import yaml
 
 from plugins.module_utils._options.specs import spec_of
 from plugins.plugin_utils._variables import FAIL_ON
+from tests.support.awx import ASSETS, STARTER
 
-PROJECT = Path(__file__).parents[2]
-STARTER = PROJECT / "examples/awx"
-ASSETS = yaml.safe_load((STARTER / "awx.yml").read_text())
-SHARED = ASSETS.pop("shared")
+SHARED = ASSETS["shared"]
+IMPORTED = {kind: objects for kind, objects in ASSETS.items() if kind != "shared"}
 TEMPLATES = {template["playbook"]: template for template in ASSETS["job_templates"]}
 [WORKFLOW] = ASSETS["workflow_job_templates"]
 KEY_FIELDS = {
@@ -39,9 +36,9 @@ def questions(template):
 
 def test_every_reference_leads_to_an_object():
     """The importer turns one that does not into null, without a word."""
-    objects = [item for item in mappings(ASSETS) if "natural_key" in item]
+    objects = [item for item in mappings(IMPORTED) if "natural_key" in item]
     known = [*(item["natural_key"] for item in objects), *mappings([SHARED["inventory"], SHARED["credential"]])]
-    for key in (item for item in mappings(ASSETS) if "type" in item and "variable" not in item):
+    for key in (item for item in mappings(IMPORTED) if "type" in item and "variable" not in item):
         assert key in known
         assert set(key) - {"type"} == KEY_FIELDS[key["type"]]
     for item in objects:
