@@ -30,6 +30,11 @@ def network(*sections, name="pods", version="0.3.1"):
     return {**({"cniVersion": version} if version else {}), "name": name, "plugins": list(sections)}
 
 
+def config_file(kind, **settings):
+    """The file of a network with one plugin."""
+    return {f"{NET_D}/10-pods.conflist": network({"type": kind, **settings})}
+
+
 def bridge(**traits):
     return network({"type": "bridge", "ipam": {"type": "host-local", "subnet": "10.244.1.0/24"}}, **traits)
 

@@ -1,5 +1,6 @@
 """Pieces of healthy nodes, laid out as their installers leave them."""
 
+from tests.support.cni import network, plugins
 from tests.support.trees import Link, Mode
 
 UNITS = "/usr/lib/systemd/system"
@@ -11,15 +12,6 @@ RELEASE = "c3" * 32
 def service(name, start, before="", directory=UNITS, enabled=True):
     files = {f"{directory}/{name}.service": f"[Service]\n{before}\nExecStart={start}\nRestart=always\n\n[Install]\nWantedBy=multi-user.target\n"}
     return {**files, f"/etc/systemd/system/multi-user.target.wants/{name}.service": Link(f"{directory}/{name}.service") if enabled else None}
-
-
-def programs(*names, directory="/opt/cni/bin"):
-    answer = '{"cniVersion":"1.0.0","supportedVersions":["0.1.0","0.2.0","0.3.0","0.3.1","0.4.0","1.0.0"]}'
-    return {f"{directory}/{name}": Mode(f"#!/bin/sh\necho '{answer}'\n", 0o755) for name in names}
-
-
-def network(name, *plugins, version="0.3.1"):
-    return {"name": name, "cniVersion": version, "plugins": list(plugins)}
 
 
 def kubeconfig(server):
@@ -70,7 +62,7 @@ def kubeadm(socket="/var/run/containerd/containerd.sock", resolver="/run/systemd
         "/etc/kubernetes/manifests/.kubelet-keep": "",
         "/etc/modules-load.d/k8s.conf": "overlay\nbr_netfilter\n",
         "/etc/sysctl.d/k8s.conf": "net.bridge.bridge-nf-call-iptables  = 1\nnet.bridge.bridge-nf-call-ip6tables = 1\nnet.ipv4.ip_forward                 = 1\n",
-        **programs(*REFERENCE),
+        **plugins(*REFERENCE),
     }
 
 
@@ -102,7 +94,7 @@ def linux(release):
         "/usr/lib/systemd/network/99-default.link": (
             "[Match]\nOriginalName=*\n\n[Link]\nNamePolicy=keep kernel database onboard slot path\nMACAddressPolicy=persistent\n"
         ),
-        **programs("iptables", directory="/usr/sbin"),
+        **plugins("iptables", directory="/usr/sbin"),
     }
 
 
@@ -196,8 +188,8 @@ CONTAINERD = {**CONTAINERD_UNIT, "/etc/containerd/config.toml": CONTAINERD_1}
 CRIO = {
     **service("crio", "/usr/bin/crio $CRIO_CONFIG_OPTIONS", "EnvironmentFile=-/etc/sysconfig/crio"),
     "/etc/crio/crio.conf.d/10-crio.conf": '[crio.image]\nsignature_policy = "/etc/crio/policy.json"\n\n[crio.runtime]\ndefault_runtime = "crun"\n',
-    "/etc/cni/net.d/10-crio-bridge.conflist.disabled": network("crio", {"type": "bridge", "ipam": {"type": "host-local", "subnet": "10.85.0.0/16"}}),
-    "/etc/cni/net.d/87-podman-bridge.conflist": network("podman", {"type": "bridge", "ipam": {"type": "host-local", "subnet": "10.88.0.0/16"}}),
+    "/etc/cni/net.d/10-crio-bridge.conflist.disabled": network({"type": "bridge", "ipam": {"type": "host-local", "subnet": "10.85.0.0/16"}}, name="crio"),
+    "/etc/cni/net.d/87-podman-bridge.conflist": network({"type": "bridge", "ipam": {"type": "host-local", "subnet": "10.88.0.0/16"}}, name="podman"),
 }
 DOCKER = {
     **CONTAINERD_UNIT,
@@ -222,32 +214,32 @@ CALICO_PLUGIN = {
 }
 SUBNET = {"/run/flannel/subnet.env": "FLANNEL_NETWORK=10.244.0.0/16\nFLANNEL_SUBNET=10.244.1.1/24\nFLANNEL_MTU=1450\nFLANNEL_IPMASQ=true\n"}
 RANCHER_SUBNET = {path: text.replace("10.244", "10.42") for path, text in SUBNET.items()}
-FLANNEL_NETWORK = network("cbr0", {"type": "flannel", "delegate": {"hairpinMode": True, "isDefaultGateway": True}}, PORTMAP)
-FLANNEL = {"/etc/cni/net.d/10-flannel.conflist": FLANNEL_NETWORK, **SUBNET, **programs("flannel"), **pod("kube-flannel-ds-x7k2p", "kube-flannel")}
+FLANNEL_NETWORK = network({"type": "flannel", "delegate": {"hairpinMode": True, "isDefaultGateway": True}}, PORTMAP, name="cbr0")
+FLANNEL = {"/etc/cni/net.d/10-flannel.conflist": FLANNEL_NETWORK, **SUBNET, **plugins("flannel"), **pod("kube-flannel-ds-x7k2p", "kube-flannel")}
 
 
 def calico(name="calico", plugin=CALICO_PLUGIN, api="10.96.0.1"):
     return {
-        f"/etc/cni/net.d/10-{name}.conflist": Mode(network("k8s-pod-network", plugin, {**PORTMAP, "snat": True}, {"type": "bandwidth"}), 0o600),
+        f"/etc/cni/net.d/10-{name}.conflist": Mode(network(plugin, {**PORTMAP, "snat": True}, {"type": "bandwidth"}, name="k8s-pod-network"), 0o600),
         "/etc/cni/net.d/calico-kubeconfig": kubeconfig(f"https://[{api}]:443"),
         "/var/lib/calico/nodename": "node1",
-        **programs("calico", "calico-ipam", *REFERENCE),
+        **plugins("calico", "calico-ipam", *REFERENCE),
         **pod("calico-node-x7k2p" if name == "calico" else "rke2-canal-x7k2p"),
     }
 
 
 CANAL = {**calico("canal", {**CALICO_PLUGIN, "mtu": 1450, "ipam": {"type": "host-local", "subnet": "usePodCidr"}}, "10.43.0.1"), **RANCHER_SUBNET}
 CILIUM = {
-    "/etc/cni/net.d/05-cilium.conflist": network("cilium", {"type": "cilium-cni", "enable-debug": False, "log-file": "/var/run/cilium/cilium-cni.log"}),
+    "/etc/cni/net.d/05-cilium.conflist": network({"type": "cilium-cni", "enable-debug": False, "log-file": "/var/run/cilium/cilium-cni.log"}, name="cilium"),
     "/etc/cni/net.d/10-flannel.conflist.cilium_bak": FLANNEL_NETWORK,
     "/etc/sysctl.d/99-zzz-override_cilium.conf": "-net.ipv4.conf.lxc*.rp_filter = 0\n-net.ipv4.conf.cilium_*.rp_filter = 0\nnet.ipv4.conf.all.rp_filter = 0\n",
-    **programs("cilium-cni"),
+    **plugins("cilium-cni"),
     **pod("cilium-x7k2p"),
 }
 MULTUS = {
     "/etc/cni/net.d/00-multus.conf": {"cniVersion": "0.3.1", "name": "multus-cni-network", "type": "multus", "delegates": [FLANNEL_NETWORK]},
     "/etc/cni/net.d/multus.d/multus.kubeconfig": kubeconfig("https://[10.96.0.1]:443"),
-    **programs("multus"),
+    **plugins("multus"),
     **pod("kube-multus-ds-x7k2p"),
 }
 THICK_MULTUS = {
@@ -257,7 +249,7 @@ THICK_MULTUS = {
         "type": "multus-shim",
         "clusterNetwork": "/host/etc/cni/net.d/10-calico.conflist",
     },
-    **programs("multus-shim"),
+    **plugins("multus-shim"),
     **pod("kube-multus-ds-x7k2p"),
 }
 
@@ -283,7 +275,7 @@ def k3s(role):
         f"{base}/agent/etc/cni/net.d/10-flannel.conflist": {**FLANNEL_NETWORK, "cniVersion": "1.0.0"},
         f"{base}/agent/etc/flannel/net-conf.json": {"Network": "10.42.0.0/16", "Backend": {"Type": "vxlan"}},
         f"{base}/data/current": Link(f"{base}/data/{RELEASE}"),
-        **programs("cni", directory=f"{base}/data/{RELEASE}/bin"),
+        **plugins("cni", directory=f"{base}/data/{RELEASE}/bin"),
         **{f"{base}/data/{RELEASE}/bin/{plugin}": Link("cni") for plugin in (*REFERENCE, "flannel")},
         **RANCHER_SUBNET,
     }

@@ -2,16 +2,13 @@
 
 from plugins.module_utils._node.environment import variables
 from tests.support.engine import node_of
+from tests.support.healthy import kubeconfig
 
 PROXY = "http://proxy.example.com:3128"
 UNITS = "/etc/systemd/system"
 RANGES = {"service_cidrs": "10.96.0.0/12", "pod_cidrs": "10.244.0.0/16", "node_cidrs": "10.5.0.0/24"}
 COVERING = "10.96.0.0/12,10.244.0.0/16,10.5.0.0/24"
 CONTAINERD = f"{UNITS}/containerd.service.d/proxy.conf"
-
-
-def kubeconfig(server):
-    return f"clusters:\n- name: c\n  cluster:\n    server: {server}\n"
 
 
 def worker(socket="/run/containerd/containerd.sock", api="https://10.5.0.7:443"):

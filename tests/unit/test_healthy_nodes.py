@@ -6,6 +6,7 @@ import pytest
 
 from plugins.module_utils._node import cni, containerd
 from tests.support import healthy
+from tests.support.cni import network, plugins
 from tests.support.engine import ScriptedHost, findings, node_of, repair
 from tests.support.healthy import CILIUM, CONTAINERD, FLANNEL, RHEL, UBUNTU, calico, control_plane, kubeadm, service
 from tests.support.trees import Link, write_tree
@@ -145,7 +146,7 @@ def test_rke2s_spelling_of_docker_hub_names_the_image_that_the_node_holds(tmp_pa
 @pytest.mark.parametrize(("plugin", "pods", "expected"), [("cilium-cni", healthy.pod("cilium-x7k2p"), []), ("istio-cni", {}, []), ("cilium-cni", {}, ["warn"])])
 def test_a_chained_copy_stays_while_its_agent_does_though_the_original_is_newer(tmp_path, plugin, pods, expected):
     chained = "/etc/cni/net.d/05-chained.conflist"
-    added = {chained: healthy.network("chained", *healthy.FLANNEL_NETWORK["plugins"], {"type": plugin}), **healthy.programs(plugin), **pods}
+    added = {chained: network(*healthy.FLANNEL_NETWORK["plugins"], {"type": plugin}, name="chained"), **plugins(plugin), **pods}
     root = write_tree(tmp_path, {**files_of("kubeadm with flannel"), **added})
     os.utime(root / chained[1:], (1e9, 1e9))
 

@@ -10,6 +10,7 @@ from plugins.module_utils._checks.cni_state.leases import ReleaseLeases
 from plugins.module_utils._errors import NodemendError
 from plugins.module_utils._host import file_lock
 from plugins.module_utils._host.snapshot import SnapshotHost
+from tests.support.cni import network
 from tests.support.engine import assert_contract, audit, findings, repair, rollback
 from tests.support.pod_network import CONFIG, FLANNEL, NODE, STATE, SUBNET_ENV, bridge_network
 
@@ -106,7 +107,7 @@ def test_a_host_with_no_kubelet_is_left_alone(tree):
 
 
 def calico(version="0.3.1", **settings):
-    return {"cniVersion": version, "name": "k8s-pod-network", "plugins": [{"type": "calico", **settings}]}
+    return network({"type": "calico", **settings}, name="k8s-pod-network", version=version)
 
 
 @pytest.mark.parametrize(

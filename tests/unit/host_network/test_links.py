@@ -1,4 +1,3 @@
-import json
 import socket
 import threading
 from pathlib import Path
@@ -6,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from plugins.module_utils._host.live import LiveHost
+from tests.support.cni import config_file
 from tests.support.engine import ScriptedHost, assert_contract, findings
+from tests.support.healthy import kubeconfig
 from tests.support.trees import Link
 
 KUBELET = {
@@ -21,7 +22,7 @@ MANAGERS = "network.manager_interferes"
 
 
 def network(kind, **settings):
-    return {**KUBELET, "/etc/cni/net.d/10.conflist": json.dumps({"cniVersion": "0.3.1", "name": "pods", "plugins": [{"type": kind, **settings}]})}
+    return {**KUBELET, **config_file(kind, **settings)}
 
 
 def enabled(unit):
@@ -122,14 +123,14 @@ def test_iptables_is_missing_only_where_a_plugin_runs_it(tree, masquerades, prog
     assert [finding["status"] for finding in findings(host, "network.iptables_backend")] == (["fail"] if reported else [])
 
 
-def kubeconfig(server):
-    return {**KUBELET, "/etc/kubelet.conf": json.dumps({"clusters": [{"cluster": {"server": server}}]})}
+def joined_to(server):
+    return {**KUBELET, "/etc/kubelet.conf": kubeconfig(server)}
 
 
 def test_a_load_balancer_with_no_back_end_is_no_answer(tree):
     with socket.create_server(("127.0.0.1", 0)) as balancer:
         threading.Thread(target=lambda: [balancer.accept()[0].close() for _ in range(2)], daemon=True).start()
-        host = ScriptedHost(tree(kubeconfig(f"https://127.0.0.1:{balancer.getsockname()[1]}")))
+        host = ScriptedHost(tree(joined_to(f"https://127.0.0.1:{balancer.getsockname()[1]}")))
         host.connect = LiveHost().connect
         [finding] = findings(host, "network.api_unreachable")
     assert "no API server behind it" in finding["remedy"]
@@ -138,4 +139,4 @@ def test_a_load_balancer_with_no_back_end_is_no_answer(tree):
 @pytest.mark.parametrize(("bypass", "reported"), [("", False), (".example", True)])
 def test_an_api_server_behind_a_proxy_is_not_asked_directly(tree, bypass, reported):
     proxy = {"/etc/systemd/system/kubelet.service.d/a.conf": f"[Service]\nEnvironment=HTTPS_PROXY=http://proxy.example NO_PROXY={bypass}\n"}
-    assert bool(findings(ScriptedHost(tree({**kubeconfig("https://api.example:6443"), **proxy})), "network.api_unreachable")) == reported
+    assert bool(findings(ScriptedHost(tree({**joined_to("https://api.example:6443"), **proxy})), "network.api_unreachable")) == reported

@@ -26,10 +26,6 @@ def release(version):
     return {"/etc/systemd/system/kubelet.service.d/20-release.conf": f"[Service]\nEnvironment=KUBELET_VERSION={version}\n"}
 
 
-def network(kind, **keys):
-    return {"/etc/cni/net.d/10-pods.conflist": {"cniVersion": "0.4.0", "name": "pods", "plugins": [{"type": kind, **keys}]}}
-
-
 def manifest(name, *command, image="registry.k8s.io/component:v1.30.1", **spec):
     return {"kind": "Pod", "metadata": {"name": name}, "spec": {"containers": [{"image": image, "command": [name, *command]}], **spec}}
 

@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.support.cni import config_file
 from tests.support.engine import assert_contract, findings, only, repair, rollback, verdict
 from tests.support.trees import Link, text, write_tree
-from tests.unit.node.nodes import KUBELET, live_worker, manifest, network, worker
+from tests.unit.node.nodes import KUBELET, live_worker, manifest, worker
 
 FORWARD = "/proc/sys/net/ipv4/ip_forward"
 BRIDGE = "/proc/sys/net/bridge/bridge-nf-call-iptables"
@@ -84,7 +85,7 @@ def test_the_module_is_loaded_before_its_value_is_set(tmp_path):
         write_tree(tmp_path, {BRIDGE: "0\n", "/proc/modules": "br_netfilter 1 0 - Live\n"})
         return ""
 
-    host = live_worker(tmp_path, {**KERNEL, **network("flannel")}, {"modprobe br_netfilter": modprobe, "rmmod br_netfilter": ""})
+    host = live_worker(tmp_path, {**KERNEL, **config_file("flannel")}, {"modprobe br_netfilter": modprobe, "rmmod br_netfilter": ""})
     assert repair(host, checks="kernel.br_netfilter")["findings"] == []
     assert (text(tmp_path, BRIDGE), text(tmp_path, "/etc/modules-load.d/nodemend.conf").split()[-1]) == ("1\n", "br_netfilter")
     assert not repair(host, checks="kernel.br_netfilter")["changed"]
@@ -102,28 +103,33 @@ def test_the_module_is_loaded_before_its_value_is_set(tmp_path):
         ({BRIDGE: "1\n"}, []),
         ({"/lib/modules/6.1.0/modules.dep": ""}, [("fail", "manual")]),
         ({"/run/systemd/container": "lxc\n"}, [("fail", "manual")]),
-        (network("calico"), []),
+        (config_file("calico"), []),
     ],
     ids=["off", "foreign bridge", "lost at boot", "persisted", "built in", "not installed", "container", "no bridge"],
 )
 def test_br_netfilter(tmp_path, files, expected):
-    host = live_worker(tmp_path, {**KERNEL, **network("bridge"), **files})
+    host = live_worker(tmp_path, {**KERNEL, **config_file("bridge"), **files})
     assert [(finding["status"], finding["repair"]) for finding in findings(host, "kernel.br_netfilter")] == expected
 
 
 @pytest.mark.parametrize(
     ("files", "count"),
-    [({}, 1), ({"/lib/modules/6.1.0/modules.builtin": "kernel/drivers/net/vxlan/vxlan.ko\n"}, 0), ({"/run/flannel/subnet.env": ""}, 0), (network("bridge"), 0)],
+    [
+        ({}, 1),
+        ({"/lib/modules/6.1.0/modules.builtin": "kernel/drivers/net/vxlan/vxlan.ko\n"}, 0),
+        ({"/run/flannel/subnet.env": ""}, 0),
+        (config_file("bridge"), 0),
+    ],
 )
 def test_the_overlays_module(tmp_path, files, count):
-    assert len(findings(worker(tmp_path, {**KERNEL, **network("flannel"), **files}), "kernel.module_missing")) == count
+    assert len(findings(worker(tmp_path, {**KERNEL, **config_file("flannel"), **files}), "kernel.module_missing")) == count
 
 
 def test_cilium_gets_no_filter_on_its_own_interfaces(tmp_path):
     values = {f"/proc/sys/net/ipv4/conf/{device}/rp_filter": "1\n" for device in ("all", "eth0", "lxc1a", "cilium_host")}
     files = {**values, "/usr/lib/sysctl.d/50-default.conf": "net.ipv4.conf.*.rp_filter = 1\n-net.ipv4.conf.all.rp_filter\n"}
-    assert findings(live_worker(tmp_path / "a", {**files, **network("bridge")}), "kernel.rp_filter") == []
-    host = live_worker(tmp_path / "b", {**files, **network("cilium-cni")})
+    assert findings(live_worker(tmp_path / "a", {**files, **config_file("bridge")}), "kernel.rp_filter") == []
+    host = live_worker(tmp_path / "b", {**files, **config_file("cilium-cni")})
     assert assert_contract(host, checks="kernel.rp_filter", allow="all")["findings"] == []
     assert [text(tmp_path / "b", path) for path in values] == ["0\n", "1\n", "0\n", "0\n"]
 
@@ -138,7 +144,7 @@ def test_cilium_gets_no_filter_on_its_own_interfaces(tmp_path):
     ],
 )
 def test_only_old_calico_refuses_loose_filtering(tmp_path, files, count):
-    root = worker(tmp_path, {"/etc/sysctl.d/10-net.conf": "net.ipv4.conf.all.rp_filter=2\n", **network("calico"), **files})
+    root = worker(tmp_path, {"/etc/sysctl.d/10-net.conf": "net.ipv4.conf.all.rp_filter=2\n", **config_file("calico"), **files})
     assert len(repair(root, checks="kernel", allow="all")["repaired"]) == count
 
 

@@ -4,10 +4,11 @@ import pytest
 
 from plugins.module_utils._errors import InputError
 from plugins.module_utils._host.base import Output
+from tests.support.cni import config_file
 from tests.support.engine import assert_contract, findings, only, repair, verdict
 from tests.support.pki import issue
 from tests.support.trees import Link, text, write_tree
-from tests.unit.node.nodes import CONTAINERD, EXTRA, FLAGS, KUBECONFIG, KUBELET, flags, live_worker, manifest, network, release, worker
+from tests.unit.node.nodes import CONTAINERD, EXTRA, FLAGS, KUBECONFIG, KUBELET, flags, live_worker, manifest, release, worker
 
 RESOLVED = "/run/systemd/resolve/resolv.conf"
 STUB = {"/run/systemd/resolve/stub-resolv.conf": "nameserver 127.0.0.53\n", RESOLVED: "nameserver 198.51.100.53\n"}
@@ -187,12 +188,12 @@ def test_the_dns_address(tmp_path, server, count):
 @pytest.mark.parametrize(
     ("plugin", "arguments", "statuses"),
     [
-        (network("flannel"), [], ["fail"]),
-        (network("calico", ipam={"type": "host-local", "subnet": "usePodCidr"}), ["--allocate-node-cidrs=true"], ["fail"]),
-        (network("flannel"), ["--allocate-node-cidrs=true", "--cluster-cidr=10.244.0.0/24"], ["warn"]),
-        (network("flannel"), ["--allocate-node-cidrs=true", "--cluster-cidr=10.244.0.0/16"], []),
-        (network("calico", ipam={"type": "calico-ipam"}), [], []),
-        ({**network("flannel"), "/etc/flannel/options.env": ""}, [], []),
+        (config_file("flannel"), [], ["fail"]),
+        (config_file("calico", ipam={"type": "host-local", "subnet": "usePodCidr"}), ["--allocate-node-cidrs=true"], ["fail"]),
+        (config_file("flannel"), ["--allocate-node-cidrs=true", "--cluster-cidr=10.244.0.0/24"], ["warn"]),
+        (config_file("flannel"), ["--allocate-node-cidrs=true", "--cluster-cidr=10.244.0.0/16"], []),
+        (config_file("calico", ipam={"type": "calico-ipam"}), [], []),
+        ({**config_file("flannel"), "/etc/flannel/options.env": ""}, [], []),
     ],
 )
 def test_node_ranges(tmp_path, plugin, arguments, statuses):

@@ -4,7 +4,8 @@ import pytest
 import yaml
 
 from tests.support.engine import assert_contract, findings, repair
-from tests.support.proxy import CONTAINERD, COVERING, PROXY, RANGES, UNITS, drop_in, in_effect, kubeconfig, worker
+from tests.support.healthy import kubeconfig
+from tests.support.proxy import CONTAINERD, COVERING, PROXY, RANGES, UNITS, drop_in, in_effect, worker
 from tests.support.trees import Link, text
 
 ADDED = "10.5.0.0/24,10.96.0.0/12,10.244.0.0/16,10.5.0.7"
