@@ -3,19 +3,19 @@
 import json
 import shlex
 
+from tests.support.network import tables
 from tests.support.trees import contents
 
-NO_DEFAULT_ROUTE = "Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\neth0\t000200C0\t00000000\t0001\t0\t0\t0\t00FFFFFF\t0\t0\t0\n"
+NO_DEFAULT_ROUTE = tables("192.0.2.0/24 eth0")
 PROXY = "HTTPS_PROXY=http://proxy.example.com:3128\n"
 
 
 def test_rke2_and_k3s_nodes_are_prepared_and_an_agent_learns_its_servers_ranges(controller, tree):
-    routes = {"/proc/net/route": NO_DEFAULT_ROUTE}
     roots = {
-        "server": tree({**routes, "/etc/rancher/rke2/config.yaml": "node-ip: 192.0.2.10\nservice-cidr: 10.50.0.0/16\n"}, name="server"),
-        "agent": tree({**routes, "/etc/rancher/rke2/config.yaml": "node-ip: 192.0.2.11\nserver: https://192.0.2.10:9345\n"}, name="agent"),
+        "server": tree({**NO_DEFAULT_ROUTE, "/etc/rancher/rke2/config.yaml": "node-ip: 192.0.2.10\nservice-cidr: 10.50.0.0/16\n"}, name="server"),
+        "agent": tree({**NO_DEFAULT_ROUTE, "/etc/rancher/rke2/config.yaml": "node-ip: 192.0.2.11\nserver: https://192.0.2.10:9345\n"}, name="agent"),
         "k3s": tree({"/etc/rancher/k3s/config.yaml": "node-ip: 192.0.2.20\n", "/etc/systemd/system/k3s.service.env": PROXY}, name="k3s"),
-        "balancer": tree({**routes, "/etc/haproxy/haproxy.cfg": ""}, name="balancer"),
+        "balancer": tree({**NO_DEFAULT_ROUTE, "/etc/haproxy/haproxy.cfg": ""}, name="balancer"),
     }
     controller.use_snapshots(**roots)
     bystander = contents(roots["balancer"], with_journal=True)
@@ -36,7 +36,7 @@ def test_rke2_and_k3s_nodes_are_prepared_and_an_agent_learns_its_servers_ranges(
 def test_the_kubeadm_role_in_check_mode_takes_the_ranges_from_a_config_file(controller, tree):
     root = tree(
         {
-            "/proc/net/route": NO_DEFAULT_ROUTE,
+            **NO_DEFAULT_ROUTE,
             "/usr/bin/kubeadm": "",
             "/etc/systemd/system/kubelet.service": "[Service]\nExecStart=/usr/bin/kubelet\n",
             "/etc/containerd/config.toml": 'version = 2\ndisabled_plugins = ["cri"]\n',

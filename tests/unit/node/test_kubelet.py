@@ -6,6 +6,7 @@ from plugins.module_utils._errors import InputError
 from plugins.module_utils._host.base import Output
 from tests.support.cni import config_file
 from tests.support.engine import assert_contract, findings, only, repair, verdict
+from tests.support.network import tables
 from tests.support.pki import issue
 from tests.support.trees import Link, text, write_tree
 from tests.unit.node.nodes import CONTAINERD, EXTRA, FLAGS, KUBECONFIG, KUBELET, flags, live_worker, manifest, release, worker
@@ -14,7 +15,7 @@ RESOLVED = "/run/systemd/resolve/resolv.conf"
 STUB = {"/run/systemd/resolve/stub-resolv.conf": "nameserver 127.0.0.53\n", RESOLVED: "nameserver 198.51.100.53\n"}
 MANIFESTS = "/etc/kubernetes/manifests"
 DROP_IN = "/etc/systemd/system/kubelet.service.d/30-site.conf"
-NAT_ROUTES = "eth0\t00000000\t0202000A\t0003\t0\t0\t0\t00000000\neth1\t006433C6\t00000000\t0001\t0\t0\t0\t00FFFFFF\n"
+NAT_ROUTES = tables("0.0.0.0/0 eth0 10.0.2.2", "198.51.100.0/24 eth1")
 ADDRESSES = {"ip -o addr": "2: eth0    inet 10.0.2.15/24 scope global\n3: eth1    inet 198.51.100.21/24 scope global\n"}
 
 
@@ -123,7 +124,7 @@ def test_another_local_resolver_needs_a_given_file(tmp_path):
 
 
 def test_the_node_ip_joins_the_other_arguments(tmp_path):
-    root = worker(tmp_path, {"/proc/net/route": NAT_ROUTES, EXTRA: 'KUBELET_EXTRA_ARGS="--v=2"\n'})
+    root = worker(tmp_path, {**NAT_ROUTES, EXTRA: 'KUBELET_EXTRA_ARGS="--v=2"\n'})
     assert verdict(root, "kubelet") == ("fail", "manual")
     assert verdict(root, "kubelet", node_ip="198.51.100.21") == ("fail", "consent")
     assert_contract(root, checks="kubelet", allow="kubelet.node_ip", node_ip="198.51.100.21")
@@ -132,7 +133,7 @@ def test_the_node_ip_joins_the_other_arguments(tmp_path):
 
 @pytest.mark.parametrize("extra", [None, "KUBELET_EXTRA_ARGS=\n", "KUBELET_EXTRA_ARGS=--node-ip=198.51.100.99\n"])
 def test_a_live_node_finds_its_own_address(tmp_path, extra):
-    assert_contract(live_worker(tmp_path, {"/proc/net/route": NAT_ROUTES, EXTRA: extra}, ADDRESSES), checks="kubelet.node_ip", allow="all")
+    assert_contract(live_worker(tmp_path, {**NAT_ROUTES, EXTRA: extra}, ADDRESSES), checks="kubelet.node_ip", allow="all")
     assert text(tmp_path, EXTRA) == "KUBELET_EXTRA_ARGS=--node-ip=198.51.100.21\n"
 
 
@@ -140,11 +141,11 @@ def test_a_live_node_finds_its_own_address(tmp_path, extra):
     "files", [{"/etc/hostname": "w1\n", "/etc/hosts": "127.0.1.1 w1\n198.51.100.21 w1\n"}, flags("--cloud-provider=external"), flags("--node-ip=10.0.2.15")]
 )
 def test_two_interfaces_with_a_settled_address(tmp_path, files):
-    assert findings(worker(tmp_path, {"/proc/net/route": NAT_ROUTES, **files}), "kubelet") == []
+    assert findings(worker(tmp_path, {**NAT_ROUTES, **files}), "kubelet") == []
 
 
 def test_a_control_plane_keeps_the_address_of_its_certificates(tmp_path):
-    root = worker(tmp_path, {"/proc/net/route": NAT_ROUTES, f"{MANIFESTS}/a.yaml": manifest("kube-apiserver", "--advertise-address=10.0.2.15")})
+    root = worker(tmp_path, {**NAT_ROUTES, f"{MANIFESTS}/a.yaml": manifest("kube-apiserver", "--advertise-address=10.0.2.15")})
     assert verdict(root, "kubelet", node_ip="198.51.100.21") == ("fail", "manual")
 
 

@@ -7,6 +7,7 @@ import pytest
 from plugins.module_utils._errors import InputError
 from plugins.module_utils._node.sandbox import sandbox_image
 from tests.support.engine import assert_contract, findings, node_of, only, repair, verdict
+from tests.support.network import tables
 from tests.support.trees import Link, text, write_tree
 from tests.unit.node.nodes import CONFIG, CONTAINERD, CRI, KUBELET, flags, live_worker, manifest, worker
 
@@ -14,7 +15,7 @@ PAUSE = "runtime.sandbox_image"
 PUBLIC = f'version = 2\n[{CRI}]\n  sandbox_image = "registry.k8s.io/pause:3.8"\n'
 PRIVATE = "images.corp.example/k8s/pause:3.10"
 NAMED = flags(CONTAINERD, f"--pod-infra-container-image={PRIVATE}")
-ONLINE = {"/proc/net/route": "eth0\t00000000\t016433C6\t0003\t0\t0\t0\t00000000\n"}
+ONLINE = tables("0.0.0.0/0 eth0 198.51.100.1")
 DAEMON = "/etc/docker/daemon.json"
 DOCKER = flags("--network-plugin=cni")
 CRIO = flags("--container-runtime-endpoint=unix:///var/run/crio/crio.sock")

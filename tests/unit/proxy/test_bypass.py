@@ -5,6 +5,7 @@ import yaml
 
 from tests.support.engine import assert_contract, findings, repair
 from tests.support.healthy import kubeconfig
+from tests.support.network import tables
 from tests.support.proxy import CONTAINERD, COVERING, PROXY, RANGES, UNITS, drop_in, in_effect, worker
 from tests.support.trees import Link, text
 
@@ -38,8 +39,7 @@ def test_look_alikes_are_left_alone(tree, files):
 
 
 def test_nodes_listed_one_by_one_are_enough_where_the_range_was_only_discovered(tree):
-    routes = "Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\neth0\t0000050A\t00000000\t0001\t0\t0\t0\t00FFFFFF\n"
-    files = {**worker(), "/proc/net/route": routes, "/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--node-ip=10.5.0.11\n"}
+    files = {**worker(), **tables("10.5.0.0/24 eth0"), "/etc/default/kubelet": "KUBELET_EXTRA_ARGS=--node-ip=10.5.0.11\n"}
     assert summary(tree({**files, CONTAINERD: drop_in(HTTPS_PROXY=PROXY, NO_PROXY="10.5.0.7,10.5.0.11")})) == []
     broken = tree({**files, CONTAINERD: drop_in(HTTPS_PROXY=PROXY, NO_PROXY="10.5.0.7")}, name="broken")
     assert_contract(broken, checks="proxy")
