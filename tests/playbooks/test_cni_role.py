@@ -1,6 +1,7 @@
 import json
 
-from tests.support.cni import BIN, NET_D, REFERENCE, archive_options, plugin, tar
+from tests.support.cni import BIN, NET_D, REFERENCE, archive_options, plugin
+from tests.support.trees import tar
 
 ETCD = {"etcd_endpoints": "https://10.0.0.2:2379, https://10.0.0.3:2379", "etcd_ca_file": '/etc/ssl/"ca".pem'}
 HOSTS = {

@@ -5,23 +5,22 @@ import shutil
 
 from tests.support.calico import GOOD, PEMS
 from tests.support.engine import findings, rollback
-from tests.support.playbooks import PROJECT, Controller
+from tests.support.playbooks import PROJECT
 from tests.support.trees import EXAMPLES, contents, write_tree
 
 ENV_FILE = PROJECT / "examples/env/coreos.env"
 UNIT = "etc/systemd/system/calico-node.service"
 
 
-def test_a_running_and_a_bare_node_from_one_env_file(tmp_path):
+def test_a_running_and_a_bare_node_from_one_env_file(tmp_path, controller):
     running = shutil.copytree(EXAMPLES / "coreos-controller", tmp_path / "running")
     bare = write_tree(tmp_path / "bare", {**PEMS, "/etc/os-release": "ID=coreos\n", "/etc/environment": "COREOS_PUBLIC_IPV4=10.79.218.4\n"})
     originals = {root: contents(root) for root in (running, bare)}
-    ansible = Controller(tmp_path / "controller")
-    ansible.use_snapshots(running=running, bare=bare)
-    shutil.copy(ENV_FILE, ansible.directory / "cluster.env")
+    controller.use_snapshots(running=running, bare=bare)
+    shutil.copy(ENV_FILE, controller.directory / "cluster.env")
     given = {"coreos_env_file": "cluster.env", "allow": "calico", "coreos_env": {"OVERWRITE_ALL_FILES": True, "IS_MASK_UPDATE_ENGINE": True}}
 
-    run = ansible.play("coreos", **given)
+    run = controller.play("coreos", **given)
     assert [finding for name in ("running", "bare") for finding in run.findings(name) if finding["status"] != "unknown"] == []
     for root, address, cert, api in (
         (running, "10.79.218.2", "/etc/ssl/etcd/etcd1.pem", "http://127.0.0.1:8080"),
@@ -35,17 +34,16 @@ def test_a_running_and_a_bare_node_from_one_env_file(tmp_path):
         assert findings(root, "calico") == []
         assert not (root / "usr").exists()
 
-    again = ansible.tasks([{"import_role": {"name": "nodemend.k8s.coreos"}}], **given)
+    again = controller.tasks([{"import_role": {"name": "nodemend.k8s.coreos"}}], **given)
     assert (again.changed("running"), again.changed("bare")) == (0, 0)
     for root, original in originals.items():
         rollback(root)
         assert contents(root) == original
 
 
-def test_a_missing_env_file_is_one_clear_error(tmp_path):
+def test_a_missing_env_file_is_one_clear_error(tmp_path, controller):
     root = shutil.copytree(EXAMPLES / "coreos-worker", tmp_path / "node")
-    ansible = Controller(tmp_path / "controller")
-    ansible.use_snapshots(node=root)
-    run = ansible.play("coreos", expect=2, coreos_env_file="nowhere.env")
-    assert f"nodemend_coreos_env_file: cannot read {ansible.directory}/nowhere.env: No such file or directory" in run.output
+    controller.use_snapshots(node=root)
+    run = controller.play("coreos", expect=2, coreos_env_file="nowhere.env")
+    assert f"nodemend_coreos_env_file: cannot read {controller.directory}/nowhere.env: No such file or directory" in run.output
     assert contents(root) == contents(EXAMPLES / "coreos-worker")

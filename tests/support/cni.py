@@ -1,11 +1,9 @@
 """Configs, stand-in plugins and archives for the cni tests."""
 
 import hashlib
-import io
 import json
-import tarfile
 
-from tests.support.trees import Link, Mode
+from tests.support.trees import Mode
 
 NET_D = "/etc/cni/net.d"
 BIN = "/opt/cni/bin"
@@ -46,21 +44,6 @@ def flannel(**traits):
 def calico(**traits):
     section = {"type": "calico", "ipam": {"type": "calico-ipam"}, "kubernetes": {"kubeconfig": f"{NET_D}/calico-kubeconfig"}}
     return network(section, **{"name": "k8s-pod-network", **traits})
-
-
-def tar(members):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-        for name, given in members.items():
-            member = tarfile.TarInfo(name)
-            if isinstance(given, Link):
-                member.type, member.linkname = tarfile.SYMTYPE, given.target
-                archive.addfile(member)
-                continue
-            content = given.content.encode() if isinstance(given, Mode) else given
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return buffer.getvalue()
 
 
 def archive_options(path, content):

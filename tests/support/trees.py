@@ -1,8 +1,10 @@
 """Node trees for tests."""
 
+import io
 import json
 import os
 import stat
+import tarfile
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
@@ -57,3 +59,19 @@ def contents(root, with_journal=False):
 
 def text(root, path):
     return (root / path.lstrip("/")).read_bytes().decode()
+
+
+def tar(members):
+    """A gzipped archive. A member is bytes, a Mode or a Link."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, given in members.items():
+            member = tarfile.TarInfo(name)
+            if isinstance(given, Link):
+                member.type, member.linkname = tarfile.SYMTYPE, given.target
+                archive.addfile(member)
+                continue
+            content = given.content.encode() if isinstance(given, Mode) else given
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()

@@ -1,9 +1,7 @@
 """The coreos role's survey and writes, and the archive of the python role."""
 
 import hashlib
-import io
 import subprocess
-import tarfile
 
 import pytest
 
@@ -16,7 +14,7 @@ from plugins.plugin_utils._python_archive import Archive, _examine
 from tests.support.calico import CA, DIR, GOOD, PEMS, URL
 from tests.support.engine import assert_contract, host_of
 from tests.support.pki import issue
-from tests.support.trees import write_tree
+from tests.support.trees import Link, tar, write_tree
 
 NODE = {**PEMS, "/etc/environment": "COREOS_PUBLIC_IPV4=10.0.0.5\n"}
 CALICO = f"USE_CALICO=true\nETCD_ENDPOINTS={URL}\n"
@@ -87,11 +85,7 @@ def test_the_writes_can_be_undone(tmp_path, release, change):
 
 
 def archive(path, members):
-    with tarfile.open(path, "w:gz") as opened:
-        for name, link in members.items():
-            member = tarfile.TarInfo(name)
-            member.type, member.linkname = (tarfile.SYMTYPE, link) if link else (tarfile.REGTYPE, "")
-            opened.addfile(member, io.BytesIO())
+    path.write_bytes(tar({name: Link(target) if target else b"" for name, target in members.items()}))
     return Archive(str(path), hashlib.sha256(path.read_bytes()).hexdigest())
 
 

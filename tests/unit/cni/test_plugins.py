@@ -11,9 +11,9 @@ from plugins.module_utils._errors import CannotTell, InputError
 from plugins.module_utils._host.download import download
 from plugins.module_utils._node import cni
 from plugins.module_utils._options.cni_archive import NeedsArchive
-from tests.support.cni import BIN, NET_D, REFERENCE, archive_options, bridge, calico, elf, flannel, network, plugin, plugins, tar
+from tests.support.cni import BIN, NET_D, REFERENCE, archive_options, bridge, calico, elf, flannel, network, plugin, plugins
 from tests.support.engine import ScriptedHost, assert_contract, findings, node_of, repair
-from tests.support.trees import EXAMPLES, Link, Mode, contents
+from tests.support.trees import EXAMPLES, Link, Mode, contents, tar
 
 CHECKS = "cni.plugin_missing,cni.plugin_dir,cni.plugin_unusable,cni.plugin_outdated"
 CONFIG = f"{NET_D}/10-pods.conflist"

@@ -4,9 +4,9 @@ import pytest
 
 from plugins.module_utils._checks.cni.wanted import wanted_config
 from plugins.module_utils._errors import InputError
-from tests.support.cni import BIN, NET_D, REFERENCE, archive_options, bridge, flannel, network, plugin, plugins, tar
+from tests.support.cni import BIN, NET_D, REFERENCE, archive_options, bridge, flannel, network, plugin, plugins
 from tests.support.engine import assert_contract, findings, repair
-from tests.support.trees import contents
+from tests.support.trees import contents, tar
 
 CHECKS = "cni.config_missing,cni.config_invalid,cni.config_shadowed,cni.version_unsupported,cni.plugin_missing"
 MODULE = {"checks": CHECKS, "wanted": [wanted_config]}
