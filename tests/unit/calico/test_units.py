@@ -1,38 +1,14 @@
-"""calico-node's unit under Docker and rkt, endpoints, identity and the token."""
+"""calico-node's unit under Docker and rkt."""
 
-import base64
-import json
 import shutil
-import time
 
 import pytest
 
 from plugins.module_utils._node.launch import launch
-from tests.support.calico import CA, CONFIG, DIR, GOOD, PEMS, UNIT, URL, config, plugin_in, variables
+from tests.support.calico import CA, CONFIG, DIR, GOOD, PEMS, UNIT, config, variables
 from tests.support.engine import assert_contract, findings, node_of, repair
 from tests.support.trees import EXAMPLES, Link, Mode, write_tree
-
-ENV = "/etc/calico/calico.env"
-MOUNT = f"-v {DIR}:{DIR}:ro"
-RKT_MOUNT = f"--volume c,kind=host,source={DIR} --mount volume=c,target={DIR}"
-
-
-def unit(command, head=""):
-    return f"[Service]\n{head}ExecStart=/usr/bin/{command} calico/node:v3.20.6\n"
-
-
-def forms(**changed):
-    references = "".join(f"-e {name}=${{{name}}} " for name in ("ETCD_ENDPOINTS", "ETCD_CA_CERT_FILE", "ETCD_CERT_FILE", "ETCD_KEY_FILE"))
-    continued = variables("  -e {}={} \\\r\n", **changed)
-    return {
-        "arguments": {UNIT: unit(f"docker run \\\r\n{continued} {MOUNT}").encode()},
-        "references": {UNIT: unit(f"docker run {references}{MOUNT}", f"EnvironmentFile={ENV}\n"), ENV: variables('{}="{}"\n', **changed)},
-        "env-file": {UNIT: unit(f"podman run --env-file {ENV} --mount type=bind,src={DIR},dst={DIR}"), ENV: variables(**changed)},
-        "options": {UNIT: unit(f"docker run $OPTIONS {MOUNT}", f'Environment="OPTIONS={variables("--env={}={} ", **changed)}"\n')},
-        "inherit": {UNIT: unit(f"rkt run --inherit-env {RKT_MOUNT}", variables("Environment={}={}\n", **changed))},
-        "set-env": {UNIT: unit(f"rkt run {variables('--set-env={}={} ', **changed)}{RKT_MOUNT}")},
-        "vendor": {"/usr/lib/systemd/system/calico-node.service": unit(f"docker run {variables('-e {}={} ', **changed)}{MOUNT}")},
-    }
+from tests.unit.calico.units import MOUNT, RKT_MOUNT, forms, unit
 
 
 def seen(root, service="calico-node"):
@@ -77,56 +53,6 @@ def test_a_missing_mount(tmp_path, command, files, added):
     assert assert_contract(root, checks="calico", allow="calico")["restarts"] == ["calico-node"]
     assert added in (root / UNIT[1:]).read_text()
     assert findings(root, "calico") == []
-
-
-@pytest.mark.parametrize(
-    ("changed", "says", "after"),
-    [
-        ({"etcd_endpoints": f"{URL},http://10.0.0.3:2379"}, "mixes http and https", f"{URL},https://10.0.0.3:2379"),
-        ({"etcd_endpoints": "https://10.0.0.2:4001, https://[fd00::3]"}, "has no port", "https://10.0.0.2:4001,https://[fd00::3]:4001"),
-        ({"etcd_endpoints": None, "etcd_authority": "10.0.0.2:2379", "etcd_scheme": "https"}, "Calico 3 ignores etcd_authority", URL),
-        ({"etcd_endpoints": "http://10.0.0.2:2379"}, "but calico-node has", URL),
-    ],
-)
-def test_endpoints(tmp_path, changed, says, after):
-    root = write_tree(tmp_path, {**PEMS, **forms()["inherit"], CONFIG: config(**changed)})
-    [finding] = findings(root, "calico")
-    assert (finding["id"], finding["repair"], says in finding["summary"]) == ("calico.endpoints", "consent", True)
-    assert_contract(root, checks="calico", allow="calico.endpoints")
-    assert plugin_in(root)["etcd_endpoints"] == after
-
-
-def test_other_endpoints_need_the_user_to_decide(tmp_path):
-    for name, harmless in {"proxy": "https://127.0.0.1:2379", "name": "https://etcd.example:2379"}.items():
-        assert findings(write_tree(tmp_path / name, {**PEMS, **forms()["inherit"], CONFIG: config(etcd_endpoints=harmless)}), "calico") == []
-    root = write_tree(tmp_path / "other", {**PEMS, **forms()["inherit"], CONFIG: config(etcd_endpoints="https://10.0.0.9:2379")})
-    assert [(finding["status"], finding["repair"]) for finding in findings(root, "calico")] == [("warn", "manual")]
-    repair(root, checks="calico", allow="calico", etcd_endpoints=URL)
-    assert plugin_in(root)["etcd_endpoints"] == URL
-
-
-def test_a_cloned_name(tmp_path):
-    files = {CONFIG: config(datastore_type="kubernetes"), "/etc/hostname": "Node-B.example\n"}
-    assert findings(write_tree(tmp_path / "own", {**files, "/var/lib/calico/nodename": "node-b"}), "calico") == []
-    root = write_tree(tmp_path / "clone", {**files, "/var/lib/calico/nodename": "node-a"})
-    assert_contract(root, checks="calico", allow="calico.identity")
-    assert (root / "var/lib/calico/nodename").read_text() == "node-b.example"
-
-
-@pytest.mark.parametrize("lines", ["IP=autodetect", "IP=192.168.9.9", "IP=10.0.0.5/24", "NODENAME=rack-1"])
-def test_identities_that_may_be_its_own(tmp_path, lines):
-    files = {UNIT: unit("rkt run --inherit-env", f"Environment={lines}\n"), "/etc/environment": "COREOS_PUBLIC_IPV4=10.0.0.5\n", "/etc/hostname": "a"}
-    assert findings(write_tree(tmp_path, {**PEMS, **files, CONFIG: config(nodename="rack-1" if "rack" in lines else "a")}), "calico") == []
-
-
-@pytest.mark.parametrize(("lifetime", "count"), [(-7200, 1), (7200, 0), (None, 0)])
-def test_token(tmp_path, lifetime, count):
-    claims = base64.urlsafe_b64encode(json.dumps({"exp": lifetime and time.time() + lifetime}).encode()).decode().rstrip("=")
-    kubeconfig = "/etc/cni/net.d/calico-kubeconfig"
-    files = {CONFIG: config(datastore_type="kubernetes", kubernetes={"kubeconfig": kubeconfig}), kubeconfig: f"users:\n- user: {{token: a.{claims}.b}}\n"}
-    found = findings(write_tree(tmp_path, files), "calico")
-    assert [(finding["id"], finding["path"]) for finding in found] == [("calico.token_expired", kubeconfig)] * count
-    assert claims not in json.dumps(found)
 
 
 @pytest.mark.parametrize(("name", "number"), [("controller", 1), ("worker", 2)])

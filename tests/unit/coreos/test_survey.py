@@ -1,20 +1,15 @@
-"""The coreos role's survey and writes, and the archive of the python role."""
-
-import hashlib
-import subprocess
+"""The coreos role's survey and writes."""
 
 import pytest
 
 from plugins.module_utils._checks.coreos.wanted import UNIT, calico_node, updates
 from plugins.module_utils._errors import InputError
-from plugins.module_utils._formats import shell_env
 from plugins.module_utils._install.coreos import survey
 from plugins.module_utils._options.settings import Settings
-from plugins.plugin_utils._python_archive import Archive, _examine
 from tests.support.calico import CA, DIR, GOOD, PEMS, URL
 from tests.support.engine import assert_contract, host_of
 from tests.support.pki import issue
-from tests.support.trees import Link, tar, write_tree
+from tests.support.trees import write_tree
 
 NODE = {**PEMS, "/etc/environment": "COREOS_PUBLIC_IPV4=10.0.0.5\n"}
 CALICO = f"USE_CALICO=true\nETCD_ENDPOINTS={URL}\n"
@@ -22,14 +17,6 @@ CALICO = f"USE_CALICO=true\nETCD_ENDPOINTS={URL}\n"
 
 def surveyed(root, text, files=(), **env):
     return survey(host_of(write_tree(root, {**NODE, **dict(files)})), Settings.parse({"env_text": text, "env_file": "a.env", "env": env}))
-
-
-def test_the_env_file_is_read_as_bash_reads_it():
-    text = """#!/bin/bash\n  export A="x y"\t# note\nB='$A'; C=${A}z\\ \\$ D=\nE="${D:-d}"'#'a#b\nF=one\\\ntwo\nexport F\nG="é\\"\""""
-    names = "ABCDEFG"
-    bash = subprocess.run(["bash", "-c", text + "\n" + "".join(f'echo "${name}"\n' for name in names)], capture_output=True, text=True, check=True)
-    for saved in (text, "\ufeff" + text.replace("\n", "\r\n")):
-        assert shell_env.values(saved, "a.env", {}, {}) == dict(zip(names, bash.stdout.splitlines()))
 
 
 @pytest.mark.parametrize(
@@ -82,32 +69,3 @@ def test_the_writes_can_be_undone(tmp_path, release, change):
     result = assert_contract(root, wanted=[calico_node, updates], checks="calico", unit="[Service]\nExecStart=/bin/true\n", activate=True, mask_updates=True)
     assert change in result["diff"][2]["prepared"]
     assert (root / "etc/systemd/system/multi-user.target.wants/calico-node.service").is_symlink()
-
-
-def archive(path, members):
-    path.write_bytes(tar({name: Link(target) if target else b"" for name, target in members.items()}))
-    return Archive(str(path), hashlib.sha256(path.read_bytes()).hexdigest())
-
-
-def test_python_is_found_at_any_depth(tmp_path):
-    assert _examine(archive(tmp_path / "a", {"./bin/python3": ""})) == "."
-    assert _examine(archive(tmp_path / "b", {"pypy/bin/python3": "pypy3", "pypy/lib/venv/bin/python3": ""})) == "pypy/"
-
-
-@pytest.mark.parametrize(
-    ("members", "says"),
-    [
-        ({"bin/python2": ""}, "no bin/python3"),
-        ({"../bin/python3": ""}, "leads out"),
-        ({"bin/python3": "/usr/bin/x"}, "leads out"),
-        ({"a": ".", "a/b": ".."}, "leads out"),
-    ],
-)
-def test_a_bad_archive(tmp_path, members, says):
-    with pytest.raises(InputError, match=says):
-        _examine(archive(tmp_path / "a", members))
-
-
-def test_a_wrong_checksum(tmp_path):
-    with pytest.raises(InputError, match="has the checksum sha256:"):
-        _examine(Archive(archive(tmp_path / "a", {"bin/python3": ""}).path, "0" * 64))

@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils._errors import CannotEdit, Unparsable
-from plugins.module_utils._formats import json_doc, toml_doc, yaml_doc
+from plugins.module_utils._formats import json_doc, toml_doc, toml_edit, yaml_doc
 
 CLEAN = {"kind": "Pod", "spec": {"names": ["a", "\u00e4"], "port": 80}}
 
@@ -75,3 +75,17 @@ def test_a_yaml_edit_never_changes_an_alias_unasked():
     with pytest.raises(CannotEdit):
         yaml_doc.set_values(text, "/f", {("a",): "y"})
     assert yaml_doc.set_values(text, "/f", {("a",): "y", ("b",): "y"}) == "a: &list y\nb: *list\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("[a.b]\n  x = 1\n\n  # inner\n  [a.b.c]\n    y = 2\n", "[a.b]\n  x = 1\n  k = true\n\n  # inner\n  [a.b.c]\n    y = 2\n"),
+        ("[a.b]\nx = 1\n[z]\n[a.c]\n", "[a.b]\nx = 1\nk = true\n[z]\n[a.c]\n"),
+        ("[a.c]\r\nx = 1", "[a.c]\r\nx = 1\r\n\r\n[a.b]\r\n  k = true\r\n"),
+        ("[a]\nb = {k = false}\n", "[a]\nb = {k = true}\n"),
+        ("a.b.k = false # dotted\n", "a.b.k = true # dotted\n"),
+    ],
+)
+def test_a_toml_edit_keeps_the_layout(before, after):
+    assert toml_edit.set_value(before, "config.toml", ("a", "b", "k"), True) == after

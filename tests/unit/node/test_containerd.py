@@ -3,7 +3,6 @@
 import pytest
 import tomllib
 
-from plugins.module_utils._formats import toml_edit
 from plugins.module_utils._node import containerd
 from tests.support.engine import assert_contract, findings, node_of, only, verdict
 from tests.support.trees import contents, text, write_tree
@@ -176,17 +175,3 @@ def test_what_containerd_1_7_rejects(tmp_path, config, cause):
 def test_containerd_2_fills_in_the_runtime_type(tmp_path):
     config = f"version = 2\n[{CRI}.containerd.runtimes.runc.options]\nSystemdCgroup = true\n"
     assert findings(live_worker(tmp_path, {CONFIG: config}, banner("2.1.0")), "runtime.config_invalid") == []
-
-
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [
-        ("[a.b]\n  x = 1\n\n  # inner\n  [a.b.c]\n    y = 2\n", "[a.b]\n  x = 1\n  k = true\n\n  # inner\n  [a.b.c]\n    y = 2\n"),
-        ("[a.b]\nx = 1\n[z]\n[a.c]\n", "[a.b]\nx = 1\nk = true\n[z]\n[a.c]\n"),
-        ("[a.c]\r\nx = 1", "[a.c]\r\nx = 1\r\n\r\n[a.b]\r\n  k = true\r\n"),
-        ("[a]\nb = {k = false}\n", "[a]\nb = {k = true}\n"),
-        ("a.b.k = false # dotted\n", "a.b.k = true # dotted\n"),
-    ],
-)
-def test_an_edit_keeps_the_layout(before, after):
-    assert toml_edit.set_value(before, "config.toml", ("a", "b", "k"), True) == after

@@ -1,15 +1,9 @@
-"""When an installer may run, and with what."""
-
-import base64
-import json
+"""When kubeadm may run, and with what."""
 
 import pytest
-from ansible import constants
 
-from plugins.module_utils._errors import InputError, NodemendError, Refused
-from plugins.module_utils._install.survey import fingerprint
-from plugins.plugin_utils import _ledger, _rke_hosts
-from plugins.plugin_utils._platforms import kubeadm_config, kubeadm_plan, rke_up, surveys
+from plugins.module_utils._errors import InputError, Refused
+from plugins.plugin_utils._platforms import kubeadm_config, kubeadm_plan, surveys
 from plugins.plugin_utils._platforms.surveys import Survey
 from plugins.plugin_utils._variables import Variables
 
@@ -30,12 +24,6 @@ RUNNING = {
     "cgroup_driver": "cgroupfs",
 }
 INSTALL = {"install": "true", "kubeadm_init_host": "cp"}
-
-
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    monkeypatch.setattr(constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
-    monkeypatch.setattr(constants, "ANSIBLE_HOME", str(tmp_path / "home"))
 
 
 def variables(**given):
@@ -116,76 +104,3 @@ def test_the_users_config_is_only_completed(tmp_path):
 @pytest.mark.parametrize(("version", "api"), [("v1.21.14", "v1beta2"), ("v1.30.1", "v1beta3"), ("v1.31.0", "v1beta4")])
 def test_without_a_file_the_api_follows_the_release(version, api):
     assert kubeadm_config.for_join({}, version, "192.0.2.6", None)[0]["apiVersion"] == f"kubeadm.k8s.io/{api}"
-
-
-def authority(name):
-    return f"-----BEGIN CERTIFICATE-----\n{base64.b64encode(name.encode()).decode()}\n-----END CERTIFICATE-----\n"
-
-
-def state_with(name):
-    return json.dumps({"currentState": {"certificatesBundle": {"kube-ca": {"certificatePEM": authority(name)}}}})
-
-
-USED = {"rke": True, "rke_traces": ["/etc/kubernetes/ssl/kube-ca.pem"], "rke_ca": fingerprint(authority("ours").encode())}
-
-
-@pytest.fixture
-def check_rke(tmp_path):
-    def check(facts, state=None, findings=(), names=("192.0.2.11",)):
-        file = tmp_path / "prod.yml"
-        file.write_text("nodes: [{address: 192.0.2.11, user: rke, role: [etcd]}]")
-        if state is not None:
-            (tmp_path / "prod.rkestate").write_text(state)
-        _ledger.save(_ledger.Record("node"))
-        return rke_up.check(str(file), rke_up.nodes_of(str(file), [Survey("node", {"install": True, "names": names}, facts)]), findings)
-
-    return check
-
-
-def test_rke_up_may_run_on_bare_nodes_and_with_the_clusters_state(check_rke):
-    assert check_rke({"rke": True, "rke_traces": []})
-    assert check_rke(USED, state_with("ours"))
-
-
-@pytest.mark.parametrize(
-    ("arguments", "said"),
-    [
-        ({"facts": USED}, "prod.rkestate is missing"),
-        ({"facts": USED, "state": ""}, "holds no certificates"),
-        ({"facts": USED, "state": state_with("theirs")}, "their CAs differ"),
-        ({"facts": {}}, "could not be prepared"),
-        ({"facts": {"member": True}}, "a cluster of kubeadm"),
-        ({"facts": {"rke": True}, "names": ["elsewhere"]}, "not part of this run"),
-        ({"facts": {"rke": True}, "findings": [{"id": "rke.range_conflict", "status": "fail"}]}, "rke.range_conflict"),
-    ],
-)
-def test_rke_up_is_refused(check_rke, arguments, said):
-    with pytest.raises(Refused, match=said):
-        check_rke(**arguments)
-
-
-def test_a_failure_of_rke_up_is_kept_without_its_passwords(tmp_path):
-    program = tmp_path / "rke"
-    program.write_text("#!/bin/sh\nprintf 'INFO using https://me:hunter2@proxy\\n\\033[31mFATA\\033[0m[0058] Failed to get job\\nbye\\n'; exit 1\n")
-    program.chmod(0o755)
-    with pytest.raises(NodemendError, match=r"status 1: FATA\[0058\] Failed to get job"):
-        rke_up.run(str(tmp_path / "cluster.yml"), str(program), 60, tmp_path / "log")
-    assert rke_up.failure() == "rke up: FATA[0058] Failed to get job"
-    assert "hunter2" not in (tmp_path / "log").read_text()
-
-
-@pytest.mark.parametrize(
-    ("text", "said"),
-    [
-        ("nodes: [{address: 192.0.2.11}]", "node 1 has no user"),
-        ("nodes: [{address: two words, user: a}]", "node 1 has an invalid address"),
-        ("nodes: [{address: a, user: a}, {address: A, user: a}]", "more than one node is a"),
-        ("nodes: [{address: a, user: a, ssh_key_path: '{{ key }}'}]", "holds braces"),
-        ("nodes: [{address: a, user: a}]\nbastion_host: {address: b}", "bastion_host has no user"),
-        ("nodes: [", "not valid YAML"),
-    ],
-)
-def test_a_bad_cluster_yml_is_no_inventory(tmp_path, text, said):
-    (tmp_path / "cluster.yml").write_text(text)
-    with pytest.raises(InputError, match=said):
-        _rke_hosts.hosts(str(tmp_path / "cluster.yml"))
