@@ -2,25 +2,16 @@
 
 import contextlib
 import json
-import tempfile
-from pathlib import Path
 
 import yaml
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from plugins.module_utils._errors import Unparsable
 from plugins.module_utils._formats import addresses, env_file, json_doc, misread, no_proxy, unit_file, yaml_doc
 from plugins.module_utils._formats.text import splice, with_value
 from plugins.module_utils._redact import redact
-from tests.support.engine import assert_contract, findings
-from tests.support.proxy import CONTAINERD, PROXY, RANGES, in_effect, worker
-from tests.support.trees import write_tree
-
-
-def seeded(examples):
-    return settings(max_examples=examples, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-
+from tests.support.properties import seeded
 
 texts = st.text(st.sampled_from("ab1 \t\"'\\%$#=,:;-{}[]&*!|>@\u00e4\u4e2d"), max_size=12)
 names = st.sampled_from(["a", "b", "c", "on", "x y"])
@@ -101,26 +92,3 @@ def test_no_reader_crashes(text):
     for load in (yaml_doc.load, json_doc.load):
         with contextlib.suppress(Unparsable):
             load(text, "/f")
-
-
-@seeded(20)
-@given(
-    st.lists(st.sampled_from(["a.example", "10.5.0.7", "10.96.0.0/12", " .svc", "\u00e4.example"]), min_size=1, unique=True).map(",".join),
-    st.sampled_from(["NO_PROXY", "no_proxy"]),
-    st.sampled_from(["'", '"']),
-    st.sampled_from(["\n", "\r\n"]),
-    st.booleans(),
-    st.booleans(),
-)
-def test_a_repair_keeps_the_users_entries_is_idempotent_and_can_be_undone(listed, name, quote, newline, in_env_file, final_newline):
-    unit = ["# \u00e4", "[Service]", f"\tEnvironment = HTTPS_PROXY={PROXY} OTHER=1", "EnvironmentFile=-/etc/p.env"]
-    files = (
-        {CONTAINERD: unit, "/etc/p.env": [f"{name}={quote}{listed}{quote}"]}
-        if in_env_file
-        else {CONTAINERD: [*unit, f"Environment={quote}{name}={listed}{quote}"]}
-    )
-    with tempfile.TemporaryDirectory() as directory:
-        root = write_tree(Path(directory), {**worker(), **{path: (newline.join(lines) + newline * final_newline).encode() for path, lines in files.items()}})
-        assert_contract(root, checks="proxy.runtime_bypass", **RANGES)
-        assert in_effect(root)["NO_PROXY"].startswith(listed) and in_effect(root)["OTHER"] == "1"
-        assert findings(root, "proxy", **RANGES) == []

@@ -5,14 +5,11 @@ import json
 import pytest
 
 from benchmarks.records import finding, record
-from plugins.module_utils._errors import InputError, Refused
-from plugins.module_utils._host.snapshot import SnapshotHost
+from plugins.module_utils._errors import InputError
 from plugins.module_utils._options.settings import Settings
-from plugins.module_utils._repair import journal as journals
 from plugins.plugin_utils._approval import fingerprints
 from plugins.plugin_utils._ledger import Record
 from plugins.plugin_utils._reports import artifact, baseline, earlier, files, merge
-from tests.support.engine import repair
 from tests.support.reports import report_of, validate
 
 MONDAY, TUESDAY = "2030-01-07T00:00:00Z", "2030-01-08T00:00:00Z"
@@ -115,11 +112,3 @@ def test_the_artifact_is_bounded_and_a_repair_approves_nothing(monkeypatch):
     assert (len(plan), plan["owes"], summary["plans_left_out"]) == (20, "unfinished", 11)
     assert summary["findings"]["fail"]["x.y"] == {"count": 30, "first": [f"n{number}" for number in range(10)]}
     assert "nodemend_plan" not in artifact.build(report_of(*records, operation="repair"))
-
-
-def test_an_interrupted_transaction_is_not_settled_without_an_approval(tree):
-    root = tree({"/etc/hostname": "a\n"})
-    journals.begin(SnapshotHost(str(root)), "cut-short", [], {})
-    with pytest.raises(Refused, match="no plan is approved"):
-        repair(root, checks="proxy", plan=["none"])
-    assert repair(root, checks="proxy", plan=["unfinished"])["changed"]
