@@ -2,6 +2,7 @@ import pytest
 
 from plugins.module_utils._checks.network.wanted_bridge import wanted
 from plugins.module_utils._errors import InputError, Refused
+from plugins.module_utils._node import docker
 from tests.support.engine import assert_contract, findings, repair
 from tests.support.network import KUBELET, tables
 
@@ -29,8 +30,11 @@ def test_the_bridge_alternative_stays_off_the_api_and_dns_addresses(host):
     assert findings(host, ALL, **RANGES) == []
 
 
-def test_a_stopped_docker_is_never_asked(live):
-    [finding] = findings(live(), ALL, service_route_method="bridge", **RANGES)
+def test_a_stopped_docker_is_never_asked(live, monkeypatch):
+    host, requests = live(), []
+    monkeypatch.setattr(docker, "engine", lambda *request, **_: requests.append(request))
+    [finding] = findings(host, ALL, service_route_method="bridge", **RANGES)
+    assert requests == []
     assert finding["evidence"][-1] == "No automatic repair: Docker does not run on this node."
 
 

@@ -1,7 +1,7 @@
 """containerd's CRI plugin, cgroup driver and configuration, through its versions and imports."""
 
 import pytest
-import tomllib
+import tomlkit
 
 from plugins.module_utils._node import containerd
 from tests.support.engine import assert_contract, findings, node_of, only, verdict
@@ -100,7 +100,7 @@ def test_a_setting_that_the_missing_version_hides(tmp_path):
 def test_version_3_ignores_the_old_table(tmp_path):
     root = worker(tmp_path, {CONFIG: "version = 3\n" + runc(CRI, "true")})
     assert_contract(root, **DRIVER)
-    assert tomllib.loads(text(root, CONFIG))["plugins"]["io.containerd.cri.v1.runtime"]["containerd"]["runtimes"]["runc"]["options"] == {"SystemdCgroup": True}
+    assert tomlkit.loads(text(root, CONFIG))["plugins"]["io.containerd.cri.v1.runtime"]["containerd"]["runtimes"]["runc"]["options"] == {"SystemdCgroup": True}
 
 
 def test_an_import_replaces_the_table_in_1_x_only(tmp_path):

@@ -1,4 +1,4 @@
-"""The two public reports that the proxy checks were built for."""
+"""Two whole cases: Calico behind containerd's proxy, and a k3s server behind a proxy."""
 
 from tests.support.engine import assert_contract, findings
 from tests.support.trees import Mode

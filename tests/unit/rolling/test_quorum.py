@@ -11,9 +11,14 @@ ENVIRONMENT = {"/proc/9/environ": "ETCD_LISTEN_PEER_URLS=http://m0:2380\0"}
 
 
 def check(tree, monkeypatch, states):
-    """One letter for each member, this node's first: healthy, unhealthy, down, learner, or a client port that speaks only gRPC."""
+    """One letter for each member, this node's first: healthy, unhealthy, down, learner, or a client port that speaks only gRPC.
+
+    Returns the numbers of the members that were asked.
+    """
+    asked = set()
 
     def get(node, member, url, path):
+        asked.add(int(url[8]))
         state = states[int(url[8])]
         if state == "d" or (state == "g" and path == "/health"):
             raise CannotTell("refused")
@@ -25,11 +30,12 @@ def check(tree, monkeypatch, states):
 
     monkeypatch.setattr(quorum, "_get", get)
     quorum.require_spare(node_of(ScriptedHost(tree({**PROCESS, **ENVIRONMENT, **NAMESPACES}))))
+    return asked
 
 
 @pytest.mark.parametrize("states", ["h", "hh", "hhh", "ggg", "hhhhd", "uhh", "uud"])
 def test_a_member_that_can_be_spared_or_is_no_help_may_be_changed(tree, monkeypatch, states):
-    assert check(tree, monkeypatch, states) is None
+    assert check(tree, monkeypatch, states) == set(range(len(states)))
 
 
 @pytest.mark.parametrize("states", ["hhd", "hhu", "ggd", "hhdl", "hhhd", "hhhdu"])
