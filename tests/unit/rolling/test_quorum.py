@@ -33,9 +33,14 @@ def check(tree, monkeypatch, states):
     return asked
 
 
-@pytest.mark.parametrize("states", ["h", "hh", "hhh", "ggg", "hhhhd", "uhh", "uud"])
-def test_a_member_that_can_be_spared_or_is_no_help_may_be_changed(tree, monkeypatch, states):
+@pytest.mark.parametrize("states", ["h", "hh", "hhh", "ggg", "hhhhd"])
+def test_a_member_that_can_be_spared_may_be_changed_after_all_were_asked(tree, monkeypatch, states):
     assert check(tree, monkeypatch, states) == set(range(len(states)))
+
+
+@pytest.mark.parametrize("states", ["uhh", "uud"])
+def test_a_member_that_is_no_help_may_be_changed_whatever_the_others_say(tree, monkeypatch, states):
+    assert check(tree, monkeypatch, states) == {0}
 
 
 @pytest.mark.parametrize("states", ["hhd", "hhu", "ggd", "hhdl", "hhhd", "hhhdu"])
