@@ -1,7 +1,7 @@
 import json
 import os
+import select
 import socket
-import sys
 
 import pytest
 
@@ -76,10 +76,16 @@ def test_a_record_that_cannot_be_read_is_named(tree, record, message):
         SnapshotHost(str(tree({RECORD: record})))
 
 
-def test_a_program_that_hangs_is_ended_with_its_children():
-    parent = "import subprocess, time; subprocess.Popen(['sleep', '600']); time.sleep(600)"
-    with pytest.raises(CannotTell, match="gave no answer within 0.3 s"):
-        LiveHost().run([sys.executable, "-c", parent], timeout=0.3)
+def test_a_program_that_hangs_is_ended_with_its_children(tmp_path):
+    """The child holds a pipe open for as long as it lives."""
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as reader:
+        with pytest.raises(CannotTell, match="gave no answer within 1 s"):
+            LiveHost().run(["sh", "-c", '(echo started; exec sleep 60) > "$0" & wait', str(pipe)], timeout=1)
+        assert reader.read(100) == b"started\n"
+        select.select([reader], [], [], 10)
+        assert reader.read(100) == b"", "the child still runs"
 
 
 def test_a_server_that_hangs_gives_no_answer():
