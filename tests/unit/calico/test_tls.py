@@ -1,5 +1,8 @@
 """Paths and certificates, on snapshots. tests/lab has the handshakes."""
 
+import re
+from codecs import BOM_UTF8
+
 import pytest
 
 from plugins.module_utils._checks.calico.wanted import wanted
@@ -113,6 +116,50 @@ def test_each_defect_has_its_own_words(tmp_path, files, status, says):
     [finding] = findings(node(tmp_path, files), "calico")
     assert (finding["id"], finding["status"], finding["repair"]) == ("calico.tls_invalid", status, "manual")
     assert says in finding["summary"]
+
+
+SAVED = {
+    "no final newline": lambda pem: pem.rstrip(),
+    "tabs after each line": lambda pem: pem.replace(b"\n", b"\t\n"),
+    "an indented body": lambda pem: re.sub(rb"\n(?=[^-])", b"\n\t", pem),
+    "a byte-order mark on a line of its own": lambda pem: BOM_UTF8 + b"\n" + pem,
+    "a byte-order mark before a spare block": lambda pem: BOM_UTF8 + issue("spare").cert + pem,
+}
+
+
+def saved_as(slot, save):
+    return {GOOD[slot]: Mode(save({"ca": CA.cert, "cert": CLIENT.cert, "key": CLIENT.key}[slot]), 0o600)}
+
+
+@pytest.mark.parametrize("slot", GOOD)
+@pytest.mark.parametrize("form", SAVED)
+def test_a_pem_file_that_go_reads_is_healthy(tmp_path, slot, form):
+    assert findings(node(tmp_path, saved_as(slot, SAVED[form])), "calico") == []
+
+
+@pytest.mark.parametrize("slot", GOOD)
+@pytest.mark.parametrize(("start", "says"), [(BOM_UTF8, "starts with a byte-order mark"), (b"\t", "holds no")], ids=["byte-order mark", "tab"])
+def test_a_block_that_does_not_start_its_line_is_hidden(tmp_path, slot, start, says):
+    [finding] = findings(node(tmp_path, saved_as(slot, lambda pem: start + pem)), "calico")
+    assert (finding["status"], finding["repair"]) == ("fail", "manual")
+    assert f"{GOOD[slot]} {says}" in finding["summary"]
+
+
+@pytest.mark.parametrize(
+    ("start", "gap", "end"), [("\ufeff", " ", "\n"), ("", "\t", "\t# mine\n"), ("", " ", "")], ids=["byte-order mark", "tabs", "no final newline"]
+)
+def test_calicoctl_cfg_is_read_and_edited_however_it_was_saved(tmp_path, start, gap, end):
+    path = "/etc/calico/calicoctl.cfg"
+
+    def saved(key):
+        values = {"etcdEndpoints": URL, "etcdCACertFile": GOOD["ca"], "etcdCertFile": GOOD["cert"], "etcdKeyFile": key}
+        return (start + "spec:" + "".join(f"\n  {name}:{gap}{value}" for name, value in values.items()) + end).encode()
+
+    assert findings(node(tmp_path / "good", {path: saved(GOOD["key"])}), "calico") == []
+    root = node(tmp_path / "bad", {path: saved("/gone")})
+    [repaired] = assert_contract(root, checks="calico")["repaired"]
+    assert (repaired["id"], repaired["status"], repaired["path"]) == ("calico.tls_path", "warn", path)
+    assert (root / path[1:]).read_bytes() == saved(GOOD["key"])
 
 
 def test_key_mode(tmp_path):
