@@ -64,8 +64,11 @@ def test_cluster_yml_is_an_inventory(controller):
         "- {address: 192.0.2.11, user: rke, role: [controlplane, etcd], hostname_override: First}\n"
         "- {address: 192.0.2.12, user: other, role: [worker], port: '2222', ssh_key_path: /keys/own}\n"
     )
-    listed = controller.command("ansible-inventory", "-i", "cluster.yml", "--list", ANSIBLE_INVENTORY_ENABLED="nodemend.k8s.rke_cluster")
-    inventory = json.loads(listed.stdout, object_hook=lambda item: item.get("__ansible_unsafe", item))
+    listed = controller.command(
+        "ansible-inventory", "-i", "cluster.yml", "--list", "--output", "listed.json", ANSIBLE_INVENTORY_ENABLED="nodemend.k8s.rke_cluster"
+    )
+    assert listed.returncode == 0, listed.stdout
+    inventory = json.loads((controller.directory / "listed.json").read_text(), object_hook=lambda item: item.get("__ansible_unsafe", item))
     hosts = inventory["_meta"]["hostvars"]
 
     assert {group: inventory[f"rke_{group}"]["hosts"] for group in ("etcd", "worker")} == {"etcd": ["first"], "worker": ["192.0.2.12"]}
