@@ -1,10 +1,7 @@
 """The starter project under ansible-runner, which is how AWX runs a job, with the collection installed from its tarball."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -12,7 +9,7 @@ import pytest
 
 from tests.support.awx import ASSETS, STARTER
 from tests.support.network import KUBELET, tables
-from tests.support.playbooks import ANSIBLE_BIN, PROJECT
+from tests.support.playbooks import PROJECT, execute, succeed
 from tests.support.trees import contents, write_tree
 
 UNROUTED = {**KUBELET, **tables("192.168.40.0/24 eth0")}
@@ -25,29 +22,6 @@ ANSWERS = {
     "nodemend_restart": "never",
     "nodemend_serial": "50%, 2",
 }
-
-
-def run(*argv, cwd, stdin=b"", **environment):
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))}
-    own = {"PATH": os.pathsep.join([str(ANSIBLE_BIN), str(Path(sys.executable).parent), os.environ["PATH"]]), "ANSIBLE_HOME": str(cwd / "home")}
-    done = subprocess.run(list(map(str, argv)), cwd=cwd, env={**inherited, **own, **environment}, input=stdin, capture_output=True, timeout=600, check=False)
-    return done.returncode, done.stdout, done.stderr
-
-
-def succeed(*argv, **options):
-    status, stdout, stderr = run(*argv, **options)
-    assert status == 0, (stdout + stderr).decode()[-3000:]
-    return stdout
-
-
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    """A directory with the built tarball, and the collection installed from it."""
-    directory = tmp_path_factory.mktemp("release")
-    succeed("ansible-galaxy", "collection", "build", PROJECT, cwd=directory)
-    [tarball] = directory.glob("*.tar.gz")
-    succeed("ansible-galaxy", "collection", "install", "--offline", "-p", "collections", tarball, cwd=directory)
-    return directory
 
 
 class Awx:
@@ -72,10 +46,10 @@ class Awx:
         write_tree(job, files)
         if mesh:
             sent = succeed("ansible-runner", "transmit", job, "-p", template["playbook"], "--ident", "job", cwd=job)
-            _, returned, _ = run("ansible-runner", "worker", "--private-data-dir", job / "worker", "--delete", cwd=job, stdin=sent)
-            _, output, _ = run("ansible-runner", "process", job, "--ident", "job", cwd=job, stdin=returned)
+            _, returned, _ = execute("ansible-runner", "worker", "--private-data-dir", job / "worker", "--delete", cwd=job, stdin=sent)
+            _, output, _ = execute("ansible-runner", "process", job, "--ident", "job", cwd=job, stdin=returned)
         else:
-            _, output, _ = run("ansible-runner", "run", job, "-p", template["playbook"], "--ident", "job", cwd=job)
+            _, output, _ = execute("ansible-runner", "run", job, "-p", template["playbook"], "--ident", "job", cwd=job)
         events = [json.loads(path.read_text()) for path in job.glob("artifacts/job/job_events/*.json")]
         [stats] = [event["event_data"] for event in events if event["event"] == "playbook_on_stats"] or pytest.fail(output.decode())
         return (job / "artifacts/job/status").read_text(), stats["artifact_data"], output.decode()
@@ -109,6 +83,7 @@ def test_the_templates_alone(tmp_path, release):
     original = contents(awx.roots["node"])
     status, _, output = awx.launch("nodemend repair (approved plan)", ANSWERS)
     assert (status, awx.routed()) == ("failed", []), output
+    assert "is not the approved one" in output
 
     status, outcome, output = awx.launch("nodemend repair", {**ANSWERS, "nodemend_fail_on": "warn"})
     assert (status, awx.routed()) == ("successful", ["node"]), output
@@ -129,11 +104,3 @@ def test_ansible_builder_accepts_the_definition_and_finds_our_libraries(tmp_path
     # It leaves out PyYAML, which comes with ansible-core.
     wanted = [line for line in (PROJECT / "requirements.txt").read_text().splitlines() if not line.startswith(("#", "PyYAML"))]
     assert [line.partition("#")[0].strip() for line in (tmp_path / "pip.txt").read_text().splitlines()] == wanted
-
-
-def test_galaxy_accepts_the_tarball(tmp_path, release):
-    config = tmp_path / "importer.cfg"
-    config.write_text("[galaxy-importer]\nRUN_ANSIBLE_LINT = False\n")  # `make lint` runs it
-    output = succeed(sys.executable, "-m", "galaxy_importer.main", next(release.glob("*.tar.gz")), cwd=tmp_path, GALAXY_IMPORTER_CONFIG=str(config)).decode()
-    assert "Importer processing completed successfully" in output
-    assert [line for line in output.splitlines() if line.startswith(("WARNING", "ERROR"))] == []

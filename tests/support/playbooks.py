@@ -13,6 +13,12 @@ from pathlib import Path
 PROJECT = Path(__file__).parents[2]
 # NODEMEND_TEST_ANSIBLE names the bin directory of another ansible-core to test with.
 ANSIBLE_BIN = Path(os.environ.get("NODEMEND_TEST_ANSIBLE") or Path(sys.executable).parent)
+ANSIBLE_HOME = PROJECT / ".build/ansible-home"  # shared, since it keeps the compiled code
+
+
+def inherited_environment():
+    """Without Ansible's settings, and without those of Python that slow each run: unbuffered, it reads a piped module byte by byte."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"))}
 
 
 @dataclass
@@ -39,7 +45,7 @@ class Controller:
         self.directory, self.enter = directory, list(enter)
         self.collections = directory / "collections"
         self.inventory = directory / "inventory.json"
-        self.home = PROJECT / ".build/ansible-home"  # shared, since it keeps the compiled code
+        self.home = ANSIBLE_HOME
         link = self.collections / "ansible_collections/nodemend/k8s"
         link.parent.mkdir(parents=True)
         link.symlink_to(PROJECT)
@@ -49,11 +55,10 @@ class Controller:
         self.inventory.write_text(json.dumps({"all": {"hosts": hosts}}))
 
     def command(self, program, *arguments, **environment):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))}
         own = {"ANSIBLE_COLLECTIONS_PATH": str(self.collections), "ANSIBLE_HOME": str(self.home), "ANSIBLE_NOCOLOR": "1"}
         argv = [*self.enter, str(ANSIBLE_BIN / program), *map(str, arguments)]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.run(argv, cwd=self.directory, env={**inherited, **own, **environment}, text=True, timeout=1200, check=False, **streams)
+        return subprocess.run(argv, cwd=self.directory, env={**inherited_environment(), **own, **environment}, text=True, timeout=1200, check=False, **streams)
 
     def play(self, playbook, *arguments, expect=0, **variables):
         """Run a playbook of the collection, or a file. Keywords are extra variables, without `nodemend_`."""
@@ -82,3 +87,17 @@ class Controller:
         result = json.loads(base64.b64decode(re.search(r"RESULT ([\w+/=]+)\"", output)[1]))
         assert bool(result.get("failed")) == bool(expect), output
         return result
+
+
+def execute(*argv, cwd, stdin=b"", **environment):
+    own = {"PATH": os.pathsep.join([str(ANSIBLE_BIN), str(Path(sys.executable).parent), os.environ["PATH"]]), "ANSIBLE_HOME": str(ANSIBLE_HOME)}
+    done = subprocess.run(
+        list(map(str, argv)), cwd=cwd, env={**inherited_environment(), **own, **environment}, input=stdin, capture_output=True, timeout=600, check=False
+    )
+    return done.returncode, done.stdout, done.stderr
+
+
+def succeed(*argv, **options):
+    status, stdout, stderr = execute(*argv, **options)
+    assert status == 0, (stdout + stderr).decode()[-3000:]
+    return stdout
