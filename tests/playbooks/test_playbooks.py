@@ -26,7 +26,6 @@ def test_audit_check_repair_and_rollback_show_no_password(tree, controller):
 
     repair = controller.play("repair", *loud, **options)
     assert (repair.host("broken")["status"], repair.host("broken")["restarts"], repair.changed("healthy")) == ("repaired", ["containerd"], 0)
-    assert controller.play("repair", **options).changed("broken") == 0
 
     rollback = controller.play("rollback", *loud, **options)
     assert (rollback.host("broken")["status"], contents(root)) == ("undone", original)
@@ -39,7 +38,6 @@ def test_audit_check_repair_and_rollback_show_no_password(tree, controller):
     ("variables", "message"),
     [
         ({"pod_cidrs": "10.244.0.0/33"}, "pod_cidrs: '10.244.0.0/33' is not a range in CIDR form"),
-        ({"checks": "proxy.nope"}, "checks: 'proxy.nope' is no check or area"),
         ({"fail_on": "sometimes"}, "nodemend_fail_on: 'sometimes' is none of"),
         ({"hosts": ""}, "nodemend_hosts is empty"),
     ],

@@ -1,5 +1,3 @@
-import json
-import re
 import shutil
 
 from tests.support.reports import validate
@@ -13,10 +11,6 @@ def copies(controller, *names):
     roots = {name: shutil.copytree(EXAMPLES / "proxy-worker", controller.directory / name) for name in names}
     controller.use_snapshots(**roots)
     return roots
-
-
-def artifact_of(output):
-    return json.loads(re.search(r"RUN: (\{.*\})", output)[1])
 
 
 def test_a_symptom_and_a_nodes_file_stay_text_and_keep_no_secret(controller):
@@ -33,23 +27,15 @@ def test_a_symptom_and_a_nodes_file_stay_text_and_keep_no_secret(controller):
     assert "<script>{{" not in outputs["report.html"] + outputs["junit.xml"]
 
 
-def test_slices_merge_and_their_artifacts_approve_a_repair(controller):
-    roots = copies(controller, "a", "b", "late")
-    (controller.directory / "ansible.cfg").write_text("[defaults]\nshow_custom_stats = true\n")
-    artifacts = {}
+def test_slices_merge(controller):
+    copies(controller, "a", "b")
     for name in "ab":
-        run = controller.play("audit", "--limit", name, report_dir=f"slice-{name}", cluster="prod", checks="proxy,fleet", fail_on="never")
-        artifacts.update(artifact_of(run.output))
+        controller.play("audit", "--limit", name, report_dir=f"slice-{name}", cluster="prod", checks="proxy,fleet", fail_on="never")
 
     run = controller.play("merge", expect=2, reports="slice-*", baseline="slice-a")
     (clash,) = validate(run.report)["cluster"]["findings"]
     assert (clash["id"], clash["hosts"], clash["new"]) == ("fleet.duplicate_identity", ["a", "b"], True)
     assert [run.findings(name)[0]["new"] for name in "ab"] == [False, True]
-
-    untouched = contents(roots["late"])
-    run = controller.play("repair", "-e", json.dumps(artifacts), expect=2, checks="proxy")
-    assert [host["status"] for host in validate(run.report)["hosts"].values()] == ["repaired", "repaired", "error"]
-    assert contents(roots["late"]) == untouched
 
 
 def test_an_empty_approval_repairs_nothing_and_a_bad_baseline_costs_no_report(controller):

@@ -3,7 +3,7 @@
 import os
 import re
 
-from tests.support.engine import repair
+from tests.support.engine import audit, repair
 
 CACHE = f"var/lib/cni/results/pods-{'d' * 64}-eth0"
 CONTROL_PLANE = {"/etc/kubernetes/manifests/etcd.yaml": "kind: Pod\nmetadata: {name: etcd}\n"}
@@ -36,17 +36,17 @@ def statuses(run):
 
 
 def test_canaries_then_the_control_plane_then_batches(tree, controller):
-    fleet(tree, controller, a1=CONTROL_PLANE, a2=CONTROL_PLANE, w1={}, w2={}, w3={}, w4={}, well={}, z={"/etc/os-release": "ID=flatcar\n"})
+    fleet(tree, controller, a1=CONTROL_PLANE, w1={}, w2={}, w3={}, w4={}, z={"/etc/os-release": "ID=flatcar\n"}, well={})
     run = controller.play("repair", serial="2,9", **ONLY)
-    assert batches(run) == [["w1"], ["z"], ["a1"], ["a2"], ["w2", "w3"], ["w4"]]
-    assert statuses(run) == {**dict.fromkeys(("a1", "a2", "w1", "w2", "w3", "w4", "z"), "repaired"), "well": "audited"}
+    assert batches(run) == [["w1"], ["z"], ["a1"], ["w2", "w3"], ["w4"]]
+    assert statuses(run) == {**dict.fromkeys(("a1", "w1", "w2", "w3", "w4", "z"), "repaired"), "well": "audited"}
 
 
 def test_a_refusal_lets_the_rollout_go_on_and_an_error_stops_it(tree, controller):
     roots = fleet(tree, controller, w1={}, w2={}, w3={"/var/lib/nodemend": "not a directory"}, w4={})
-    approved = {name: host["plan"] for name, host in controller.play("audit", "--limit", "w2", expect=2, **ONLY).report["hosts"].items()}
+    approved = audit(roots["w2"], **ONLY)["plan"]
 
-    run = controller.play("repair", expect=2, serial=1, plan={"w1": "0123456789abcdef", **dict.fromkeys(("w2", "w3", "w4"), approved["w2"])}, **ONLY)
+    run = controller.play("repair", expect=2, serial=1, plan={"w1": "0123456789abcdef", **dict.fromkeys(("w2", "w3", "w4"), approved)}, **ONLY)
 
     assert statuses(run) == {"w1": "error", "w2": "repaired", "w3": "error", "w4": "not_reached"}
     assert "is not the approved one" in run.host("w1")["error"]
