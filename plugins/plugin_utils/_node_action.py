@@ -92,7 +92,7 @@ class NodeAction(ActionBase):  # type: ignore[misc]
 
     def _call(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         options = self._validated(options)
-        self._spare_the_disk(options)
+        self._pipeline(options)
         python = self._python(options, task_vars)
         if python:
             task_vars = {**task_vars, "ansible_python_interpreter": python.path}
@@ -119,13 +119,15 @@ class NodeAction(ActionBase):  # type: ignore[misc]
             raise InputError(result.error_messages[0])
         return dict(result.validated_parameters)
 
-    def _spare_the_disk(self, options: dict[str, Any]) -> None:
+    def _pipeline(self, options: dict[str, Any]) -> None:
         """With pipelining and /run a module needs no free space. Python skips a TMPDIR that it may not write to."""
         if self._connection.has_option("pipelining") and self._connection.get_option_and_origin("pipelining")[1] == "default":
             self._connection.set_option("pipelining", True)
+        own = {"PYTHONUNBUFFERED": ""}  # where a container sets it, Python reads the piped script byte by byte
         if not options.get("root"):
-            given = self._task.environment or []
-            self._task.environment = [{"TMPDIR": "/run"}, *(given if isinstance(given, list) else [given])]
+            own["TMPDIR"] = "/run"
+        given = self._task.environment or []
+        self._task.environment = [own, *(given if isinstance(given, list) else [given])]
 
     def _python(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Python | None:
         """None leaves the choice to Ansible, which knows the variables of a delegate."""

@@ -17,8 +17,8 @@ ANSIBLE_HOME = PROJECT / ".build/ansible-home"  # shared, since it keeps the com
 
 
 def inherited_environment():
-    """Without Ansible's settings, and without those of Python that slow each run: unbuffered, it reads a piped module byte by byte."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE"))}
+    """Without Ansible's settings, and free to keep bytecode."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_", "PYTHONDONTWRITEBYTECODE"))}
 
 
 @dataclass

@@ -145,6 +145,13 @@ def test_a_block_that_does_not_start_its_line_is_hidden(tmp_path, slot, start, s
     assert f"{GOOD[slot]} {says}" in finding["summary"]
 
 
+@pytest.mark.parametrize("slot", GOOD)
+@pytest.mark.parametrize("line_end", [b" ", b"\r", b"\\n"])
+def test_a_pem_file_that_lost_its_line_ends_holds_nothing(tmp_path, slot, line_end):
+    [finding] = findings(node(tmp_path, saved_as(slot, lambda pem: pem.replace(b"\n", line_end))), "calico")
+    assert f"{GOOD[slot]} holds no" in finding["summary"]
+
+
 @pytest.mark.parametrize(
     ("start", "gap", "end"), [("\ufeff", " ", "\n"), ("", "\t", "\t# mine\n"), ("", " ", "")], ids=["byte-order mark", "tabs", "no final newline"]
 )

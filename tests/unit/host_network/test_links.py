@@ -63,6 +63,22 @@ def test_a_live_flannel_is_judged_by_what_it_announced(tree, address, release, s
     assert [finding["status"] for finding in findings(tree({**KUBELET, **FLANNEL}, observed), "network.mac_policy")] == statuses
 
 
+@pytest.mark.parametrize(
+    ("installer", "version", "statuses"), [("k3s", "v1.22.2", ["warn"]), ("k3s", "v1.22.3", []), ("rke", "v1.21.5", ["warn"]), ("rke", "v1.21.7", [])]
+)
+def test_an_installer_brings_a_flannel_of_its_own_age(tree, installer, version, statuses):
+    observed = {
+        "the environment of systemd": {},
+        "the state of the services": {},
+        "the tunnels of the pod network": [["flannel.1", "vxlan", 8472, "02:00:00:00:00:01"]],
+        "the kubelet's version": version,
+        "the running processes": [[7, "kubelet", 1, 1]] if installer == "rke" else [],
+        "the arguments of process 7": ["kubelet", "--kubeconfig=/etc/kubernetes/ssl/kubecfg-kube-node.yaml"],
+    }
+    files = {"/etc/systemd/system/k3s.service": "[Service]\nExecStart=/usr/local/bin/k3s server\n"} if installer == "k3s" else {}
+    assert [finding["status"] for finding in findings(tree({**files, **FLANNEL}, observed), "network.mac_policy")] == statuses
+
+
 @pytest.mark.parametrize("driver", ["vmxnet3", "virtio_net"])
 def test_offload_is_turned_off_only_over_vmxnet3(tree, driver):
     state = ["on"]

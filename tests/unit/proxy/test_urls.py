@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.engine import findings, repair
-from tests.unit.proxy.nodes import CONTAINERD, UNITS, drop_in, worker
+from tests.support.proxy import CONTAINERD, UNITS, drop_in, worker
 
 
 @pytest.mark.parametrize(
