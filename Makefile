@@ -5,6 +5,7 @@ VENV ?= .venv
 INVENTORY ?=
 ARGS ?=
 
+ON_EACH_VERSION := tests/versions tests/playbooks/test_modules.py
 LINK := .build/collections/ansible_collections/nodemend/k8s
 export PATH := $(abspath $(VENV))/bin:$(CURDIR)/.build/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
@@ -49,8 +50,8 @@ lab: lab-tools
 
 # The oldest ansible-core with Python 3.9 on the nodes, and the newest. micromamba supplies the Pythons.
 versions: setup .build/python-3.9 .build/core-oldest .build/core-newest
-	NODEMEND_TEST_ANSIBLE=$(CURDIR)/.build/core-oldest/bin NODEMEND_TEST_NODE_PYTHON=$(CURDIR)/.build/python-3.9/bin/python pytest -q tests/versions
-	NODEMEND_TEST_ANSIBLE=$(CURDIR)/.build/core-newest/bin pytest -q tests/versions
+	NODEMEND_TEST_ANSIBLE=$(CURDIR)/.build/core-oldest/bin NODEMEND_TEST_NODE_PYTHON=$(CURDIR)/.build/python-3.9/bin/python pytest -q $(ON_EACH_VERSION)
+	NODEMEND_TEST_ANSIBLE=$(CURDIR)/.build/core-newest/bin pytest -q $(ON_EACH_VERSION)
 
 bench: lab-tools
 	python -m benchmarks.fleet

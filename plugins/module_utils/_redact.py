@@ -22,7 +22,9 @@ _SECRET_NAME = (
 _SECRET_FLAG = r"--(?:[a-z0-9-]{1,40}-)?(?:token|password|secret|(?:secret|access|certificate)-key)"
 # A URL that plainly ends without credentials, so that an "@" later in the line is another setting's or a comment's.
 _NO_PLAIN_URL = rf"""(?![ \t"']{{0,8}}{_SCHEME}[\w.-]+(?::\d+)?/?(?:"[,}}\]]["\s,}}\]]|["']?[ \t]+[#;] ))"""
-_NO_COLLECTION = r"(?![#{\[]|-\s|[^\r\n]*:(?:\s|\Z))"  # of a line of YAML
+# Of YAML: the lines between a key and its value below, and a value that is no mapping or list.
+_YAML_GAP = r"(?:[ \t]+#.*|[ \t]*\r?)\n(?:[ \t]{0,80}(?:#.*|\r)?\n){0,20}"
+_YAML_SCALAR = r"""(?:(?=(?:"[^"\n]*"|'[^'\n]*')(?!:))|(?=\S)(?![#&{\[]|-\s|[^\r\n]*:(?:\s|\Z)))"""
 _PATTERNS = (
     ("key", r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?P<secret>[\s\S]*?)(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"),
     # A proxy setting may lack the scheme, and its password may hold spaces, quotes, slashes and "@".
@@ -39,7 +41,8 @@ _PATTERNS = (
     ("value", rf"""{_SECRET_NAME}=(?!["'])(?P<secret>[^\s"']+)"""),
     ("value", rf"""(?m)^[-+ \t]{{0,80}}[\w.-]{{0,64}}{_SECRET_NAME}:[ \t]+(?!["'|>#])(?P<secret>\S[^\r\n]*)"""),
     ("value", rf"(?m)^([ -]{{0,80}})[\w.-]{{0,64}}{_SECRET_NAME}:[ \t]+[|>].*\n( +)(?P<secret>\S.*(?:\n\2.*)*)"),
-    ("value", rf"(?m)^[ -]{{0,80}}[\w.-]{{0,64}}{_SECRET_NAME}:(?:[ \t]+#.*)?[ \t]*\r?\n( +){_NO_COLLECTION}(?P<secret>\S[^\r\n]*(?:\r?\n\1[^\r\n]*)*)"),
+    ("value", rf"(?m)^[-+ \t]{{0,80}}[\w.-]{{0,64}}{_SECRET_NAME}:[ \t]+#(?P<secret>[^\r\n]+)"),
+    ("value", rf"(?m)^[-+ ]{{0,80}}[\w.-]{{0,64}}{_SECRET_NAME}:{_YAML_GAP}(\+? +){_YAML_SCALAR}(?P<secret>[^\r\n]+(?:\r?\n\1[^\r\n]*)*)"),
     ("value", rf"""[{{,][ \t]{{0,80}}[\w.-]{{0,64}}{_SECRET_NAME}:[ \t]+(?!["'])(?P<secret>[^,}}\n]+)"""),
     ("value", rf"""name["']?:[ \t]*["']?\w{{0,64}}{_SECRET_NAME}["']?,?\s+["']?value["']?:[ \t]*["']?(?P<secret>[^\r\n"'}}]+)"""),
     ("value", rf"""(?:{_SECRET_FLAG}(?:["']?[ \t]*\\\r?\n\s*|\r?\n *- +|[ \t]+)["']?|\bBearer (?!tokens?\b))(?P<secret>[^\s"'\\-][^\s"']*)"""),

@@ -20,7 +20,7 @@ from . import _approval, _cluster_file, _cni_archive, _coreos_env, _interpreter,
 from ._interpreter import Python
 from ._ledger import Record
 from ._loan import loan
-from ._variables import Variables, controller_path
+from ._variables import Variables, controller_path, decrypted
 from ._workspace import key, once, run_id
 
 Result = dict[str, Any]
@@ -66,7 +66,7 @@ class NodeAction(ActionBase):  # type: ignore[misc]
         """The module's arguments."""
         self._check_play_variables(variables, task_vars)
         spec = {name: rules for name, rules in variables_of(self.module).items() if name not in self._task.args}
-        options = {**variables.options(spec), **self._task.args}
+        options: dict[str, Any] = decrypted({**variables.options(spec), **self._task.args})
         if options.get("root") and self._connection.transport == "local":
             options["root"] = controller_path(str(options["root"]))
         approved = _approval.fingerprints(options.get("plan"), record.host, task_vars)
@@ -92,7 +92,7 @@ class NodeAction(ActionBase):  # type: ignore[misc]
 
     def _call(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         options = self._validated(options)
-        self._pipeline(options)
+        self._pipeline()
         python = self._python(options, task_vars)
         if python:
             task_vars = {**task_vars, "ansible_python_interpreter": python.path}
@@ -119,13 +119,11 @@ class NodeAction(ActionBase):  # type: ignore[misc]
             raise InputError(result.error_messages[0])
         return dict(result.validated_parameters)
 
-    def _pipeline(self, options: dict[str, Any]) -> None:
-        """With pipelining and /run a module needs no free space. Python skips a TMPDIR that it may not write to."""
+    def _pipeline(self) -> None:
+        """With pipelining a module needs no free space."""
         if self._connection.has_option("pipelining") and self._connection.get_option_and_origin("pipelining")[1] == "default":
             self._connection.set_option("pipelining", True)
         own = {"PYTHONUNBUFFERED": ""}  # where a container sets it, Python reads the piped script byte by byte
-        if not options.get("root"):
-            own["TMPDIR"] = "/run"
         given = self._task.environment or []
         self._task.environment = [own, *(given if isinstance(given, list) else [given])]
 

@@ -83,6 +83,15 @@ class Variables:
         return ",".join(words(pattern))
 
 
+def decrypted(value: Any) -> Any:
+    """Before ansible-core 2.19, templating leaves a `!vault` value as an object."""
+    if isinstance(value, dict):
+        return {name: decrypted(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(decrypted, value))
+    return str(value) if getattr(value, "__ENCRYPTED__", False) else value
+
+
 def as_switch(name: str, value: Any) -> bool:
     """For a variable that no argument spec converts; -e gives text."""
     try:

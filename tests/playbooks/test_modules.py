@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
+from ansible.parsing.vault import VaultLib, VaultSecret
 
 from tests.support.cni import BIN, NET_D, archive_options, plugin
 from tests.support.playbooks import Controller
@@ -17,6 +18,10 @@ from tests.support.trees import contents, tar, text, write_tree
 ARCHIVE = tar({"bridge": plugin(), "loopback": plugin(), "portmap": plugin()})
 AWKWARD = 'a """ b \'\'\' \\ \\n \\u00e4 \\" \u00e4\u4e2d\U0001f600 """\\'
 LOGIN = {"https_proxy": PROXY, "proxy_username": "joe", "proxy_password": "Hush1", **RANGES}
+
+
+def vaulted(value):
+    return {"__ansible_vault": VaultLib().encrypt(value, VaultSecret(b"open")).decode()}
 
 
 def tasks(url):
@@ -30,7 +35,7 @@ def tasks(url):
         "bad_neighbour": {"nodemend.k8s.no_proxy": {**LOGIN, "pod_cidrs": "10.244.0.0/33"}},
         "mistyped_neighbour": {"nodemend.k8s.no_proxy": {**LOGIN, "entries": {"a": "b"}}},
         "listed_password": {"nodemend.k8s.no_proxy": {**LOGIN, "proxy_password": ["Hush2", "Hush3"]}},
-        "password": {"nodemend.k8s.no_proxy": LOGIN},
+        "password": {"nodemend.k8s.no_proxy": {**LOGIN, "proxy_password": vaulted("Hush1"), "entries": vaulted("a.example,b.example")}},
     }
 
 
@@ -40,6 +45,8 @@ def played(tmp_path_factory):
     root = write_tree(directory / "node", {**worker(), CONTAINERD: drop_in(HTTPS_PROXY=PROXY)})
     controller, requests = Controller(directory / "controller"), []
     controller.use_snapshots(node=root)
+    vault_key = directory / "vault-key"
+    vault_key.write_text("open")
 
     class Mirror(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -56,7 +63,9 @@ def played(tmp_path_factory):
         own = {"ignore_errors": True, "vars": {**places, "ansible_python_interpreter": "{{ ansible_playbook_python }}"}}
         dump = {"debug": {"msg": "RESULTS {{ [" + ", ".join(named) + "] | to_json | b64encode }}"}}
         try:
-            output = controller.tasks([*({**task, **own, "register": name} for name, task in named.items()), dump], "-vvv", "--diff").output
+            output = controller.tasks(
+                [*({**task, **own, "register": name} for name, task in named.items()), dump], "-vvv", "--diff", "--vault-password-file", vault_key
+            ).output
         finally:
             server.shutdown()
     results = json.loads(base64.b64decode(re.search(r"RESULTS ([\w+/=]+)\"", output)[1]))
@@ -97,7 +106,8 @@ def test_a_bad_option_gets_one_clear_error(played, task, says):
     assert "Traceback" not in played.output
 
 
-def test_a_password_reaches_the_node_and_never_the_output(played):
+def test_a_vaulted_password_reaches_the_node_and_never_the_output(played):
     assert "joe:Hush1@" in in_effect(played.root)["HTTPS_PROXY"]
+    assert "a.example,b.example" in in_effect(played.root)["NO_PROXY"]
     assert [line for line in played.output.splitlines() if "Hush" in line] == []
     assert "Hush" not in json.dumps(played.results)

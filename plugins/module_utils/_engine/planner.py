@@ -16,6 +16,7 @@ from .._repair import debts
 from .._repair.changes import Action, Fix, preview
 from .._repair.plan import FileStep, Plan
 from .audit import as_manual, audit, inspect
+from .head_start import head_start
 
 MAX_FIXES = 500  # stops two checks that undo each other
 
@@ -35,7 +36,8 @@ class Outcome:
 
 def make_plan(host: DiskHost, settings: Settings, checks: Sequence[Check]) -> Outcome:
     node = Node(host, settings)
-    outcome = Outcome(node, audit(node, checks))
+    with head_start(node, checks):
+        outcome = Outcome(node, audit(node, checks))
     outcome.remaining = outcome.findings
     planner = _Planner(outcome)
     for _ in range(MAX_FIXES):

@@ -103,8 +103,8 @@ class Host(ABC):
         """What a program prints. Raises CannotTell also if it fails."""
         output = self.run(argv, timeout=timeout)
         if output.status:
-            reason = next((line for line in (*output.stderr.splitlines(), *output.stdout.splitlines()) if line.strip()), f"status {output.status}")
-            raise CannotTell(f"{' '.join(argv)} failed: {reason.strip()}", remedy=BECOME if "root" in reason or "permitted" in reason else "")
+            reason = " ".join((output.stderr.strip() or output.stdout).split())[-500:] or f"status {output.status}"
+            raise CannotTell(f"{' '.join(argv)} failed: {reason}", remedy=BECOME if "root" in reason or "permitted" in reason else "")
         return output.stdout
 
     def connect(self, address: str | tuple[str, int], timeout: float = 3) -> socket.socket:

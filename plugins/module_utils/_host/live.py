@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 import subprocess
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -25,15 +26,17 @@ class LiveHost(DiskHost):
     def __init__(self) -> None:
         super().__init__("/")
         self._observed: dict[str, Any] = {}
+        self._asking: dict[str, threading.RLock] = {}  # a second thread waits for the first one's answer
         if os.geteuid() != 0:  # a user who edits files of their own, such as cluster.yml
             self.state_dir = os.path.expanduser("~/.local/state/nodemend")
 
     def observe(self, what: str, probe: Callable[[], T]) -> T:
-        if what not in self._observed:
-            try:
-                self._observed[what] = probe()
-            except CannotTell as error:  # remembered too, so that a hang is waited for once
-                self._observed[what] = error
+        with self._asking.setdefault(what, threading.RLock()):
+            if what not in self._observed:
+                try:
+                    self._observed[what] = probe()
+                except CannotTell as error:  # remembered too, so that a hang is waited for once
+                    self._observed[what] = error
         answer: T | CannotTell = self._observed[what]
         if isinstance(answer, CannotTell):
             raise answer

@@ -75,7 +75,7 @@ def test_an_installer_brings_a_flannel_of_its_own_age(tree, installer, version, 
         "the running processes": [[7, "kubelet", 1, 1]] if installer == "rke" else [],
         "the arguments of process 7": ["kubelet", "--kubeconfig=/etc/kubernetes/ssl/kubecfg-kube-node.yaml"],
     }
-    files = {"/etc/systemd/system/k3s.service": "[Service]\nExecStart=/usr/local/bin/k3s server\n"} if installer == "k3s" else {}
+    files = {"/usr/lib/systemd/system/k3s.service": "[Service]\nExecStart=/usr/local/bin/k3s server\n", **enabled("k3s.service")} if installer == "k3s" else {}
     assert [finding["status"] for finding in findings(tree({**files, **FLANNEL}, observed), "network.mac_policy")] == statuses
 
 

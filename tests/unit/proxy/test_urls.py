@@ -28,6 +28,10 @@ def test_a_url_that_go_reads_is_left_alone(tree, url):
     assert findings(tree({**worker(), CONTAINERD: drop_in(HTTPS_PROXY=url)}), "proxy.url_misread") == []
 
 
+def test_a_url_that_is_never_dialled_is_left_alone(tree):
+    assert findings(tree({**worker(), CONTAINERD: drop_in(HTTPS_PROXY="${PROXY}", NO_PROXY="*")}), "proxy.url_misread") == []
+
+
 def test_a_line_that_systemd_misreads_is_one_finding(tree):
     files = {CONTAINERD: "[Service]\nEnvironmentFile=/etc/proxy.env\n", "/etc/proxy.env": "P=http://proxy:3128\nHTTPS_PROXY=$P\n"}
     found = findings(tree({**worker(), **files}), "proxy.url_misread,proxy.assignment_lost")
