@@ -9,11 +9,14 @@ from collections.abc import Iterable, Iterator
 from .._checks.check import Check
 from .._node import containerd, kubelet_release
 from .._node.node import Node
+from .._node.purpose import is_node
 from .._node.runtime import runtimes
 
 
 def _ask(node: Node, areas: set[str]) -> None:
     with contextlib.suppress(Exception):  # the check that needs the answer meets the same error, and reports it
+        if not is_node(node):
+            return
         if "kubelet" in areas:
             kubelet_release.release(node)
         if "cni" in areas and any(found.name == "containerd" for found in runtimes(node)):

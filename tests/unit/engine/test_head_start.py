@@ -6,6 +6,7 @@ import time
 from tests.support.engine import ScriptedHost, audit
 
 KUBELET = {
+    "/etc/kubernetes/kubelet.conf": "clusters: []\n",
     "/etc/systemd/system/kubelet.service": "[Service]\nExecStart=/usr/bin/kubelet --kubeconfig=/etc/kubernetes/kubelet.conf\n",
 }
 
