@@ -61,12 +61,12 @@ def test_a_hanging_docker_is_unknown(tmp_path, silent):
     assert f"{docker.SOCKET} does not answer: timed out" in found[1]["summary"]
 
 
-def test_a_hanging_etcd_fails_the_handshake(tree, silent):
+def test_a_hanging_etcd_is_unknown(tree, silent):
     readable_key = {calico.GOOD["key"]: calico.CLIENT.key}
     host = ScriptedHost(tree({**calico.PEMS, **readable_key, calico.CONFIG: calico.config(etcd_endpoints=f"https://127.0.0.1:{silent[1]}"), "/proc/stat": ""}))
     lead(host, silent, silent)
 
     found = findings(host, "calico")
 
-    assert [(finding["id"], finding["status"]) for finding in found] == [("calico.handshake", "fail"), ("calico.tls_key_mode", "warn")]
-    assert f"etcd at 127.0.0.1:{silent[1]} breaks off (timed out)" in found[0]["summary"]
+    assert [(finding["id"], finding["status"]) for finding in found] == [("calico.tls_key_mode", "warn"), ("calico.handshake", "unknown")]
+    assert f"etcd at 127.0.0.1:{silent[1]} takes the connection, but gives no answer" in found[1]["summary"]

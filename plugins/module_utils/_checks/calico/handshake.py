@@ -62,7 +62,14 @@ def handshake(node: Node) -> Iterator[Finding]:
         for where, answer in answers.items():
             if where in working:
                 continue
-            if answer["outcome"] == "unloadable":
+            status = "warn" if working else client.status
+            if (answer["outcome"], answer["detail"]) == ("broken", "timed out"):  # a busy member looks the same
+                summary, remedy, status = (
+                    f"Could not check: etcd at {where} takes the connection, but gives no answer in time",
+                    "Find out why that member hangs.",
+                    "unknown",
+                )
+            elif answer["outcome"] == "unloadable":
                 summary, remedy = (
                     f"No handshake with etcd can start, since TLS cannot load {files} ({answer['detail'].lower().replace('_', ' ')})",
                     "Correct the files.",
@@ -72,4 +79,4 @@ def handshake(node: Node) -> Iterator[Finding]:
             if summary not in seen:
                 seen.add(summary)
                 evidence = [f"Tried with the settings of {client.name}.", *(f"{other} works." for other in working)]
-                yield Finding(f"{summary}.", remedy, client.values["endpoints"].path, "warn" if working else client.status, evidence)
+                yield Finding(f"{summary}.", remedy, client.values["endpoints"].path, status, evidence)
