@@ -55,10 +55,12 @@ class ServiceVariables:
         return self._override(name, value, in_env_file=needs_privacy or (current is not None and current.kind == "env_file"))
 
     def _is_editable(self, assignment: Assignment) -> bool:
+        if assignment.kind == "manager":
+            return False
         path = self.node.host.resolve(assignment.path)
-        if assignment.kind != "manager" and path.startswith("/run/") and not path.startswith(_MADE_BY_SYSTEMD):
+        if path.startswith("/run/") and not path.startswith(_MADE_BY_SYSTEMD):
             return not assignment.name.lower().endswith("_proxy")  # a proxy setting must outlast a boot
-        return assignment.kind != "manager" and not is_vendors(self.node, path)
+        return not is_vendors(self.node, path)
 
     def _would_override_others(self, anchor: Assignment, name: str) -> bool:
         """A new variable in a shared file must not hide the list that another service sets for itself."""

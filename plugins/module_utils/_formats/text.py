@@ -8,6 +8,7 @@ from typing import Any
 
 BOM = "\ufeff"
 MAX_DEPTH = 100
+SHOWN = 6  # of the items of a list in a sentence
 TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels, the limit"
 
 
@@ -79,10 +80,10 @@ def with_value(data: Any, keys: tuple[str | int, ...], value: Any) -> Any:
     return {**(data if isinstance(data, dict) else {}), keys[0]: inner}
 
 
-def some(items: Iterable[str], shown: int = 6) -> str:
+def some(items: Iterable[str]) -> str:
     """A list in a sentence."""
     unique = list(dict.fromkeys(items))
-    return ", ".join(unique[:shown]) + (f" and {len(unique) - shown} more" if len(unique) > shown else "")
+    return ", ".join(unique[:SHOWN]) + (f" and {len(unique) - SHOWN} more" if len(unique) > SHOWN else "")
 
 
 def counted(number: int, noun: str) -> str:

@@ -10,18 +10,14 @@ from .environment import service_flags
 from .node import Node, Sourced, fact, read_toml
 
 
-def _flags(node: Node) -> dict[str, list[str]]:
-    return service_flags(node, "crio")
-
-
 def config_dir(node: Node) -> str:
-    return flags.last(_flags(node), "config-dir", "d") or "/etc/crio/crio.conf.d"
+    return flags.last(service_flags(node, "crio"), "config-dir", "d") or "/etc/crio/crio.conf.d"
 
 
 @fact
 def config_files(node: Node) -> list[str]:
     """The files that exist; a later one wins."""
-    main = flags.last(_flags(node), "config", "c") or "/etc/crio/crio.conf"
+    main = flags.last(service_flags(node, "crio"), "config", "c") or "/etc/crio/crio.conf"
     return list(filter(node.host.is_file, [main, *(f"{config_dir(node)}/{name}" for name in node.host.names(config_dir(node)))]))
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from . import cluster, cni, identity, ranges
-from .cluster import cluster_dns
 from .kubelet import kubelet
 from .node import Node
 from .rancher import rancher
@@ -45,7 +44,7 @@ _FACTS: dict[str, Callable[[Node], Any]] = {
     "boot": identity.boot,
     "own_pod_cidrs": identity.own_pod_ranges,
     "pod_mtu": identity.pod_mtu,
-    "cluster_dns": lambda node: list(map(str, cluster_dns(node))),
+    "cluster_dns": lambda node: list(map(str, cluster.cluster_dns(node))),
     "cluster_domain": identity.cluster_domain,
 }
 

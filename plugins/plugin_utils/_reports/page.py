@@ -12,7 +12,6 @@ import jinja2
 
 from ...module_utils._engine import causes
 from ...module_utils._engine.causes import STATUSES
-from ...module_utils._formats.text import some
 from .._ledger import Finding
 from . import digest
 from .document import CLUSTER, Report, Section, findings_by_host, states
@@ -41,7 +40,7 @@ def render(report: Report) -> str:
     areas = [area for area in dict.fromkeys(check.partition(".")[0] for check in report["titles"]) if area != "rke"]
     rows = _rows(report, areas)
     anchors = {row.name: f"n{number}" for number, row in enumerate(rows)}
-    environment.globals.update(report=report, digest=digest, names=some, anchors=anchors, CLUSTER=CLUSTER)
+    environment.globals.update(report=report, digest=digest, anchors=anchors, CLUSTER=CLUSTER)
     style, script = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("report.css", "report.js"))
     policy = f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}"
     text = environment.get_template("report.html.j2").render(areas=areas, rows=rows, groups=digest.groups(report), style=style, script=script, policy=policy)

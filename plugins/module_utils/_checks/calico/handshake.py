@@ -15,9 +15,18 @@ from .paths import problems
 _REISSUE = "Have the cluster's CA issue a new server certificate for that etcd member"
 
 
+def _hangs(answer: dict[str, Any]) -> bool:
+    """A busy member looks the same, so it is no verdict."""
+    return (answer["outcome"], answer["detail"]) == ("broken", "timed out")
+
+
 def _diagnosis(where: str, answer: dict[str, Any], files: Files) -> tuple[str, str]:
     """What is wrong, and its remedy."""
     outcome, detail = answer["outcome"], answer["detail"]
+    if _hangs(answer):
+        return f"Could not check: etcd at {where} takes the connection, but gives no answer in time", "Find out why that member hangs."
+    if outcome == "unloadable":
+        return f"No handshake with etcd can start, since TLS cannot load {files} ({detail.lower().replace('_', ' ')})", "Correct the files."
     if outcome == "wrong_name":
         host = where.rpartition(":")[0].strip("[]")
         kind, names = "IP" if addresses.address(host) else "DNS", ", ".join(answer["names"]) or "none"
@@ -62,20 +71,8 @@ def handshake(node: Node) -> Iterator[Finding]:
         for where, answer in answers.items():
             if where in working:
                 continue
-            status = "warn" if working else client.status
-            if (answer["outcome"], answer["detail"]) == ("broken", "timed out"):  # a busy member looks the same
-                summary, remedy, status = (
-                    f"Could not check: etcd at {where} takes the connection, but gives no answer in time",
-                    "Find out why that member hangs.",
-                    "unknown",
-                )
-            elif answer["outcome"] == "unloadable":
-                summary, remedy = (
-                    f"No handshake with etcd can start, since TLS cannot load {files} ({answer['detail'].lower().replace('_', ' ')})",
-                    "Correct the files.",
-                )
-            else:
-                summary, remedy = _diagnosis(where, answer, files)
+            summary, remedy = _diagnosis(where, answer, files)
+            status = "unknown" if _hangs(answer) else "warn" if working else client.status
             if summary not in seen:
                 seen.add(summary)
                 evidence = [f"Tried with the settings of {client.name}.", *(f"{other} works." for other in working)]

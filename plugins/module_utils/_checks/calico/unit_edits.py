@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
-from ..._edits.places import SIGNATURE
+from ..._edits.places import own_drop_in
 from ..._edits.variables import ServiceVariables
 from ..._errors import CannotEdit
 from ..._formats import unit_file
@@ -16,7 +16,7 @@ from ..._node import etcd
 from ..._node.environment import command_line, environment
 from ..._node.launch import WRAPPER_OPTIONS, launch
 from ..._node.node import Node
-from ..._node.units import ADMIN_DIR, unit
+from ..._node.units import unit
 from ..._repair.changes import Change, WriteFile, preview
 
 _OWN_NAME = "zz-nodemend-calico"
@@ -96,9 +96,8 @@ def _edit_command(node: Node, service: str, start: int, end: int, replacement: s
     if node.host.resolve(path).startswith("/etc/"):
         stop = setting.offsets[end - 1] + 1
         return [WriteFile(path, splice(node.host.text(path) or "", [(setting.offsets[start] if start < end else stop, stop, replacement)]))]
-    drop_in = f"{ADMIN_DIR}/{service}.service.d/{_OWN_NAME}.conf"
     command = splice(setting.value, [(start, end, replacement.replace("\\\r\n", "").replace("\\\n", ""))])
-    return [WriteFile(drop_in, append_lines(node.host.text(drop_in) or f"{SIGNATURE}\n[Service]\n", ["ExecStart=", f"ExecStart={command}"]))]
+    return [own_drop_in(node, service, ["ExecStart=", f"ExecStart={command}"], _OWN_NAME)]
 
 
 def _replace_argument(node: Node, service: str, old: str, new: str) -> list[Change]:

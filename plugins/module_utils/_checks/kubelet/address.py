@@ -26,7 +26,7 @@ _VIRTUALBOX_NAT = addresses.address("10.0.2.2")
 
 
 def _parsed(text: str) -> list[Address]:
-    return [address for word in text.split(",") if (address := addresses.address(word.strip())) and not address.is_unspecified]
+    return [address for address in addresses.listed(text) if not address.is_unspecified]
 
 
 def _joined(found: list[Address]) -> str:

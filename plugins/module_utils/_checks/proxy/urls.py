@@ -25,7 +25,9 @@ _FAULTS = {
 def url_misread(node: Node) -> Iterator[Finding]:
     seen = set()
     for program in all_programs(node):
-        for name in () if no_proxy.Bypass(program.bypass_list).everything else ("HTTPS_PROXY", "HTTP_PROXY"):
+        if no_proxy.Bypass(program.bypass_list).everything:
+            continue
+        for name in ("HTTPS_PROXY", "HTTP_PROXY"):
             variable = program.winner(name)
             fault = variable and no_proxy.url_fault(variable.value)
             if not (variable and fault) or (variable.path, fault) in seen:

@@ -147,7 +147,7 @@ def _why_ignored(node: Node) -> list[str]:
 def _align(node: Node, found: Runtime, sets_runtime: bool, sets_kubelet: bool, driver: str) -> Fix:
     setter = {"containerd": _set_containerd, "crio": _set_crio, "docker": _set_docker}[found.name]
     fix = setter(node, driver) if sets_runtime else Fix()
-    if sets_runtime and found.name == "docker" and found.shim:  # it asks Docker once, at its start
+    if sets_runtime and found.shim:  # it asks Docker once, at its start
         fix = chained(fix, Fix(restarts=[found.shim]))
     return chained(fix, kubelet_setting(preview(node, fix.changes), "cgroup-driver", "cgroupDriver", driver)) if sets_kubelet else fix
 
