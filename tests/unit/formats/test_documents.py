@@ -22,6 +22,12 @@ def test_yaml_that_go_accepts_reads_as_the_clean_file(text):
     assert yaml_doc.load(text, "/f") == CLEAN
 
 
+@pytest.fixture(params=["the standard one", "tomlkit"])
+def toml_parser(request, monkeypatch):
+    """A node's Python before 3.11 reads with tomlkit."""
+    monkeypatch.setattr(toml_doc, "HAS_TOMLLIB", toml_doc.HAS_TOMLLIB and request.param != "tomlkit")
+
+
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 10)}]\n" for n in range(1, 12))
 
 
@@ -87,5 +93,20 @@ def test_a_yaml_edit_never_changes_an_alias_unasked():
         ("a.b.k = false # dotted\n", "a.b.k = true # dotted\n"),
     ],
 )
-def test_a_toml_edit_keeps_the_layout(before, after):
+def test_a_toml_edit_keeps_the_layout(toml_parser, before, after):
     assert toml_edit.set_value(before, "config.toml", ("a", "b", "k"), True) == after
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("[a.b]\nx = 1\n[z]\n[a.c]\n[a.b]\nk = 2\n", "defined twice"), ("a = " + "[" * 101 + "]" * 101, "nested deeper than 100")],
+    ids=["a table twice", "too deep"],
+)
+def test_both_toml_parsers_refuse_alike(toml_parser, text, cause):
+    with pytest.raises(Unparsable, match=cause):
+        toml_doc.load(text, "/f")
+
+
+def test_tables_may_come_in_any_order_and_again_in_each_item_of_an_array(toml_parser):
+    text = "[a.b]\n[z]\n[a]\nc.x = 1\nc.y = 2\n[[t]]\n[t.u]\n[[t]]\n[t.u]\n"
+    assert toml_doc.load(text, "/f") == {"a": {"b": {}, "c": {"x": 1, "y": 2}}, "z": {}, "t": [{"u": {}}, {"u": {}}]}
