@@ -1,4 +1,4 @@
-# `make audit`, `make repair` and `make test` need Python 3.10 or later and nothing else. `make lab` needs root.
+# `make audit` and `make repair` need Python 3.10 or later and nothing else; `make test` needs 3.11. `make lab` needs root.
 
 PYTHON ?= python3
 VENV ?= .venv
