@@ -11,7 +11,8 @@ import yaml
 from plugins.module_utils._engine.selection import EVERY_CHECK
 from plugins.module_utils._host import snapshot_v1
 from plugins.module_utils._options.specs import spec_of
-from plugins.module_utils._repair.changes import ACTION_KINDS
+from plugins.module_utils._repair.actions.catalog import ACTIONS
+from plugins.module_utils._repair.changes import Action
 from plugins.plugin_utils._options import spelling
 from tools.generate_docs import PROJECT, docstrings, fragment_options
 
@@ -192,11 +193,15 @@ def test_a_check_lies_in_the_folder_of_its_area():
     assert [name for name, folder in folders.items() if not name.startswith(f"{folder}.")] == []
 
 
-def test_every_kind_of_a_journal_is_declared_under_repair():
-    assert len(ACTION_KINDS) > 10
-    assert [
-        kind for kind in ACTION_KINDS.values() if "._repair.actions." not in kind.__module__
-    ] == []
+def descendants(parent):
+    return [kind for child in parent.__subclasses__() for kind in (child, *descendants(child))]
+
+
+def test_a_journal_can_be_read_with_every_action_that_it_can_hold():
+    ours = [kind for kind in descendants(Action) if kind.__module__.startswith("plugins.")]
+    assert set(ACTIONS) == {kind for kind in ours if "kind" in vars(kind)}
+    assert len({action.kind for action in ACTIONS}) == len(ACTIONS)
+    assert all("._repair.actions." in action.__module__ for action in ACTIONS)
 
 
 def test_no_two_probes_share_an_id():

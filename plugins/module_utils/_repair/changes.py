@@ -100,27 +100,19 @@ class SetAccess(Change):
             host.files[real] = dataclasses.replace(current, mode=self.mode, uid=uid, gid=gid)
 
 
-ACTION_KINDS: dict[str, type[Action]] = {}
-
-
 @dataclass(frozen=True)
 class Action(Change):
     """A change to something other than a file's content: a route, a sysctl, a Docker network.
 
     A subclass is a frozen dataclass of JSON values, which the journal stores under its `kind`.
-    Journals
-    outlive releases, so a released kind keeps its name and its fields.
+    `actions/catalog.py` lists it. Journals outlive releases, so a released kind keeps its name and
+    its fields.
     """
 
     kind: ClassVar[str]
     live_only: ClassVar[bool] = True  # left out on a snapshot
-    frees_space: ClassVar[bool] = (
-        False  # runs first, with no journal and no undo, since the disk may be full
-    )
-
-    def __init_subclass__(cls) -> None:
-        if "kind" in vars(cls):
-            ACTION_KINDS[cls.kind] = cls
+    # Such an action runs first, with no journal and no undo, since the disk may be full.
+    frees_space: ClassVar[bool] = False
 
     def stage(self, host: StagedHost) -> None:
         """Override to show later checks the effect, through `host.assumed`."""

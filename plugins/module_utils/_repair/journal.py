@@ -15,7 +15,7 @@ from .._errors import CannotTell, NodemendError
 from .._host.base import MAX_FILE_SIZE, FileState, Host
 from .._host.disk import DiskHost
 from . import state
-from .changes import ACTION_KINDS, Action
+from .changes import Action
 from .plan import FileStep, Step
 
 VERSION = 1
@@ -204,15 +204,6 @@ def backup(host: Host, journal: Journal, index: int) -> FileState | None:
     if content is None or hashlib.sha256(content).hexdigest() != before["sha256"]:
         raise NodemendError(f"the backup {path} of {record['path']} is missing or damaged")
     return restored(content, before, record["xattrs"], record["mtime"])
-
-
-def action(record: dict[str, Any]) -> Action:
-    kind = record["kind"]
-    if kind not in ACTION_KINDS:
-        raise NodemendError(
-            f"the journal holds a change of kind {kind!r}, which only a later release can undo"
-        )
-    return ACTION_KINDS[kind](**record["fields"])
 
 
 def prune(host: DiskHost) -> None:

@@ -13,6 +13,7 @@ from .._host.disk import DiskHost, temporary_name
 from .._host.staged import StagedHost
 from .._node.node import Node, fresh
 from . import journal as journals
+from .actions.catalog import recorded_action
 from .changes import Action, Generate
 from .journal import Journal
 from .pending_restarts import process_of
@@ -86,7 +87,7 @@ def reversal(host: DiskHost, journal: Journal, restored: dict[str, FileState | N
     begun = actions[: journal.actions_begun]
     for index, record in reversed(list(enumerate(journal.steps))):
         if record["kind"] != "file":
-            action = journals.action(record)
+            action = recorded_action(record)
             if index in begun and (host.live or not action.live_only):
                 found.steps.append(action)
             continue

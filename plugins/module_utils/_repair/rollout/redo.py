@@ -15,6 +15,7 @@ from ..._host.base import FileState
 from ..._host.disk import DiskHost
 from .. import journal as journals
 from .. import state
+from ..actions.catalog import recorded_action
 from ..journal import Journal
 
 DIRECTORY = "redo"
@@ -67,7 +68,7 @@ def redo(host: DiskHost, undone: list[Journal], kept: dict[str, Any]) -> None:
             if record["kind"] == "file":
                 host.put(record["path"], files[record["path"]])
             else:
-                journals.action(record).apply(host)
+                recorded_action(record).apply(host)
         journal.state = "applied"
         journal.owed = {}
         journals.save_anywhere(host, journal)
