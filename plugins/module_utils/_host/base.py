@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import fnmatch
+import functools
 import os
 import posixpath
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._errors import CannotTell, CommandFailed, NeedsLiveNode
 from .._redact.logs import masked_log
@@ -127,6 +128,11 @@ class Host(ABC):
     def connect(self, address: str | tuple[str, int], timeout: float = 3) -> socket.socket:
         """Connect to a Unix socket or a TCP port, never through a proxy. Raises OSError."""
         raise NeedsLiveNode("connections")
+
+    @functools.cached_property
+    def idle_connections(self) -> dict[Hashable, Any]:
+        """Those that a client keeps open for its next request, until live state is forgotten."""
+        return {}
 
     def look_up(self, name: str, timeout: float = 3) -> list[str]:
         """A name's addresses, as the node's programs find them. Raises OSError."""

@@ -70,6 +70,8 @@ class LiveHost(DiskHost):
         self._observed.clear()
         self._silences.clear()
         self._resolver.forget()
+        while self.idle_connections:  # an open one may pass where a new one no longer would
+            self.idle_connections.popitem()[1].close()
 
     def run(
         self,

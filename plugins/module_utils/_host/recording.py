@@ -24,6 +24,7 @@ class RecordingHost(DiskHost):
         self.source = source
         self.live, self.has_state, self.state_dir = source.live, source.has_state, source.state_dir
         self.run_dir = source.run_dir
+        self.idle_connections = source.idle_connections
         self.infos: dict[str, FileInfo] = {}
         self.contents: dict[str, bytes] = {}  # the longest read from each file's start
         self.listings: dict[str, list[str]] = {}

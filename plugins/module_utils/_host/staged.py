@@ -21,6 +21,7 @@ class StagedHost(Host):
         self.base = base
         self.live, self.has_state, self.state_dir = base.live, base.has_state, base.state_dir
         self.run_dir = base.run_dir
+        self.idle_connections = base.idle_connections
         self.files: dict[str, FileState | None] = {}  # by resolved path; None is a removed file
         self.assumed: dict[str, Any] = {}  # what probes would answer, by key
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._errors import CannotTell
 from ..._formats.credentials import Kubeconfig, Membership
@@ -23,12 +23,21 @@ class NoCredential(CannotTell):
     """The kubeconfig has none that we can use, as when a program supplies it."""
 
 
-def _context(host: Host, config: Kubeconfig) -> ssl.SSLContext:
+class _Pems(NamedTuple):
+    authority: bytes | None
+    certificate: bytes | None
+    key: bytes | None
+
+
+def _pems(host: Host, config: Kubeconfig) -> _Pems:
+    keys = ("certificate-authority", "client-certificate", "client-key")
+    return _Pems(*(config.pem(host, key) for key in keys))
+
+
+def _context(config: Kubeconfig, pems: _Pems) -> ssl.SSLContext:
     import ssl  # slow to import
 
-    authority = config.pem(host, "certificate-authority")
-    certificate = config.pem(host, "client-certificate")
-    key = config.pem(host, "client-key")
+    authority, certificate, key = pems
     if not (authority and ((certificate and key) or config.user.get("token"))):
         problem = "holds no server, CA and client certificate to ask the API with"
         raise NoCredential(f"{config.path} {problem}", config.path)
@@ -53,14 +62,20 @@ def request(
     timeout: float = TIMEOUT,
     object_hook: Callable[[dict[str, Any]], Any] | None = None,
 ) -> tuple[int, Any]:
-    """The status and the answer."""
+    """The status and the answer. Requests with one credential share a connection."""
     if config.server is None:
         raise NoCredential(f"{config.path} names no server", config.path)
-    context = _context(host, config)
+    address = (config.server.host, config.server.port)
+    pems = _pems(host, config)
     token = str(config.user.get("token") or "").strip()
     headers = {"Authorization": f"Bearer {token}"} if re.fullmatch(r"[!-~]+", token) else None
-    address = (config.server.host, config.server.port)
-    return http.request(host, address, path, method, body, context, timeout, headers, object_hook)
+    identity = (address, pems, token)
+    connection: http.Connection | None = host.idle_connections.pop(identity, None)
+    if connection is None:
+        connection = http.Connection(host, address, _context(config, pems))
+    answer = connection.ask(http.Request(path, method, body, timeout, headers, object_hook))
+    host.idle_connections[identity] = connection
+    return answer
 
 
 def ask(
