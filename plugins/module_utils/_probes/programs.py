@@ -14,10 +14,17 @@ from .probe import probe
 from .processes import process_arguments, process_executable
 from .systemd import ServiceStatus
 
+# A third of the cost of a large Go program's start is the collection of its garbage.
+_QUICK_START = {"GOGC": "off", "GOMAXPROCS": "1"}
+
+
+def _version_banner(host: Host, program: str) -> str:
+    return host.run([program, "--version"], env=_QUICK_START).stdout
+
 
 @probe("programs.containerd_version", "containerd's version")
 def containerd_version(host: Host, *, program: str) -> str:
-    return host.run([program, "--version"]).stdout
+    return _version_banner(host, program)
 
 
 @probe("programs.kubelet_version", "the kubelet's version")
@@ -26,7 +33,7 @@ def kubelet_version(host: Host, *, program: str | None, container: str | None) -
     if container:
         details = docker_engine.request(host, f"/containers/{container}/json")
         return str(dig(details, "Config", "Image", default="")).rpartition(":")[2]
-    return host.run([program, "--version"]).stdout[:200] if program else ""
+    return _version_banner(host, program)[:200] if program else ""
 
 
 @probe("programs.staged_update", "whether an update of the system waits for a reboot")
