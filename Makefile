@@ -7,7 +7,7 @@ ARGS ?=
 
 ON_EACH_VERSION := tests/versions tests/playbooks/test_modules.py
 LINK := .build/collections/ansible_collections/nodemend/k8s
-export PATH := $(abspath $(VENV))/bin:$(CURDIR)/.build/bin:$(PATH)
+export PATH := $(abspath $(VENV))/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.build/collections
 export MOLECULE_GLOB := molecule/*/molecule.yml
 export PYTHONWARNINGS := ignore:DSA is deprecated
@@ -69,12 +69,8 @@ bench: lab-tools
 faults: lab-tools
 	python -m faults $(ARGS)
 
-# With the nodes' Python version on PATH, the controller sends them bytecode.
 lab-tools: setup
 	python -m lab build
-	$(MAKE) --no-print-directory .build/python-3.13
-	mkdir -p .build/bin
-	ln -sf ../python-3.13/bin/python3.13 .build/bin/python3.13
 
 docs: setup
 	python -m tools.generate_docs

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lab.shell import wait_for
 
-from .on_node import module_cost, without_bytecode
+from .on_node import module_cost
 from .one_worker import Bench, one_worker
 
 PODS = 250
@@ -27,12 +27,8 @@ def _fill(bench: Bench) -> None:
 def main() -> None:
     with one_worker() as bench:
         _fill(bench)
-        as_source = without_bytecode(bench.inventory.parent, bench.worker)
-        for form, environment in (("bytecode", {}), ("source", as_source)):
-            cost = module_cost(
-                bench.inventory, bench.worker, "nodemend.k8s.audit_info", environment
-            )
-            print(f"audit_info with {PODS} pods, as {form}: {cost}")
+        cost = module_cost(bench.inventory, bench.worker, "nodemend.k8s.audit_info")
+        print(f"audit_info with {PODS} pods: {cost}")
 
 
 if __name__ == "__main__":

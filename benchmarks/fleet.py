@@ -6,6 +6,7 @@ Needs root.
 from __future__ import annotations
 
 import json
+import shutil
 import statistics
 import sys
 import tempfile
@@ -15,60 +16,52 @@ from lab.cluster import Cluster
 from lab.network import Lab
 from lab.node import Node
 
-from .on_node import module_cost, without_bytecode
+from .on_node import module_cost
 from .timing import measure
 
 NODES = 8
-ROUNDS = 5
+ROUNDS = 11
 
 
-def _plays(directory: Path, inventory: Path, as_source: dict[str, str]) -> None:
-    plays: dict[str, tuple[str, dict[str, str]]] = {}
-    for module in ("ping", "setup"):
-        (directory / f"{module}.yml").write_text(
-            json.dumps(
-                [
-                    {
-                        "hosts": "all",
-                        "gather_facts": False,
-                        "tasks": [{f"ansible.builtin.{module}": None}],
-                    }
-                ]
-            )
-        )
-        plays[module] = (f"{module}.yml", {})
-    plays.update(
-        audit=("nodemend.k8s.audit", {}),
-        repair=("nodemend.k8s.repair", {}),
-        audit_as_source=("nodemend.k8s.audit", as_source),
-    )
+def _only(module: str, directory: Path) -> str:
+    """A playbook of one task."""
+    play = {"hosts": "all", "gather_facts": False, "tasks": [{f"ansible.builtin.{module}": None}]}
+    (directory / f"{module}.yml").write_text(json.dumps([play]))
+    return f"{module}.yml"
+
+
+def _plays(directory: Path, inventory: Path) -> None:
+    plays = {
+        "ping": _only("ping", directory),
+        "setup": _only("setup", directory),
+        "audit": "nodemend.k8s.audit",
+        "first audit": "nodemend.k8s.audit",
+        "repair": "nodemend.k8s.repair",
+    }
+    home = directory / "home"
     times: dict[str, list[float]] = {name: [] for name in plays}
     for _ in range(1 + ROUNDS):  # the first round opens the SSH connections
-        for name, (play, environment) in plays.items():
-            times[name].append(
-                measure(
-                    ["ansible-playbook", "-i", inventory, play, "-e", "nodemend_fail_on=unknown"],
-                    directory,
-                    environment,
-                ).seconds
-            )
+        for name, play in plays.items():
+            if name == "first audit":  # as in a new container, which has kept nothing
+                shutil.rmtree(home / "nodemend")
+            argv = [
+                "ansible-playbook",
+                "-i",
+                str(inventory),
+                play,
+                "-e",
+                "nodemend_fail_on=unknown",
+            ]
+            times[name].append(measure(argv, directory, {"ANSIBLE_HOME": str(home)}).seconds)
     median = {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
-    print(", ".join(f"{name} {seconds:.1f} s" for name, seconds in median.items()))
-    print(
-        f"audit: {median['audit'] / median['setup']:.2f} x setup; repair: "
-        f"{median['repair'] / median['audit']:.2f} x audit"
-    )
-    print(f"audit as source: {median['audit_as_source'] / median['setup']:.2f} x setup")
+    for name, seconds in median.items():
+        print(f"{name}: {seconds:.2f} s, {seconds / median['setup']:.2f} x setup")
+    print(f"repair: {median['repair'] / median['audit']:.2f} x audit")
 
 
-def _on_node(inventory: Path, node: Node, as_source: dict[str, str]) -> None:
-    for module, environment in (
-        ("ansible.builtin.ping", {}),
-        ("nodemend.k8s.audit_info", {}),
-        ("nodemend.k8s.audit_info", as_source),
-    ):
-        cost = module_cost(inventory, node, module, environment)
-        print(f"{module} on a worker{' as source' if environment else ''}: {cost}")
+def _on_node(inventory: Path, node: Node) -> None:
+    for module in ("ansible.builtin.ping", "ansible.builtin.setup", "nodemend.k8s.audit_info"):
+        print(f"{module} on a worker: {module_cost(inventory, node, module)}")
 
 
 def main() -> None:
@@ -85,9 +78,8 @@ def main() -> None:
         )
         with tempfile.TemporaryDirectory() as name:
             inventory = lab.inventory(lab.nodes.values(), Path(name, "inventory.json"))
-            as_source = without_bytecode(Path(name), workers[0])
-            _plays(Path(name), inventory, as_source)
-            _on_node(inventory, workers[0], as_source)
+            _plays(Path(name), inventory)
+            _on_node(inventory, workers[0])
     finally:
         lab.down()
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from lab.node import Node
@@ -23,23 +21,12 @@ print(f"{statistics.median(times):.2f} s, {peak / 1024:.0f} MB")
 """
 
 
-def module_cost(inventory: Path, node: Node, module: str, environment: Mapping[str, str]) -> str:
+def module_cost(inventory: Path, node: Node, module: str) -> str:
     node.sh("rm -rf /run/kept")
     keep = ["-e", "ansible_pipelining=false", "-e", "ansible_remote_tmp=/run/kept"]
     measure(
         ["ansible", "-i", inventory, node.name, "-m", module, *keep],
         inventory.parent,
-        {"ANSIBLE_KEEP_REMOTE_FILES": "1", **environment},
+        {"ANSIBLE_KEEP_REMOTE_FILES": "1"},
     )
     return node.sh("python3 -", stdin=_RUN_KEPT_MODULE)
-
-
-def without_bytecode(directory: Path, node: Node) -> dict[str, str]:
-    """The environment of a controller whose Python of the nodes' version does not work."""
-    broken = directory / "bin" / node.sh("basename $(readlink -f /usr/bin/python3)")
-    broken.parent.mkdir()
-    broken.symlink_to("/bin/false")
-    return {
-        "PATH": f"{broken.parent}:{os.environ['PATH']}",
-        "ANSIBLE_HOME": str(directory / "home"),
-    }

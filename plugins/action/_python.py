@@ -116,10 +116,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return self._remove() if installed else {"changed": False}
         usable = interpreter.find(self._ask)
         archive = (
-            None if usable and usable.path != PORTABLE else python_archive.named(variables, machine)
+            None if usable and usable != PORTABLE else python_archive.named(variables, machine)
         )
         if usable and (archive is None or archive.digest == installed):
-            return {"changed": False, "python": usable.path}
+            return {"changed": False, "python": usable}
         if archive is None:
             raise NodemendError(
                 "No usable Python: the node has none of version 3.9 or later. "

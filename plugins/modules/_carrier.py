@@ -10,7 +10,7 @@ description:
   - Private to the collection's action plugin; it may change in any release.
   - For an ordinary module, Ansible packs its own code and all of the collection's,
     and the node compiles both at each call. This one is a plain script. It gets the collection's
-    code as an argument, already compiled where the node's Python allows.
+    code as an argument, and compiles only what the call uses.
 author: The nodemend.k8s authors (@nodemend)
 """
 
@@ -26,9 +26,8 @@ import sys
 # A script on standard input would import from the working directory.
 sys.path[:] = filter(None, sys.path)
 
-import __future__
-
 import binascii
+import builtins
 import dataclasses
 import functools
 import gc
@@ -38,7 +37,6 @@ import marshal
 import os
 import threading
 import zlib
-from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Optional, cast
@@ -46,13 +44,52 @@ from typing import Any, Optional, cast
 # Ansible puts the arguments here, as JSON, which never holds three quotes in a row.
 REQUEST = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
 
+_defining = threading.RLock()
+
+
+def run(source: str, file_name: str, module: ModuleType) -> None:
+    exec(compile(source, file_name, "exec", dont_inherit=True, optimize=2), vars(module))
+
+
+class Names(dict[str, Any]):
+    """A module's builtins. Python asks them for any name that the module does not have yet."""
+
+    def __init__(
+        self, module: ModuleType, imports: dict[str, Any], definitions: dict[str, str]
+    ) -> None:
+        super().__init__(vars(builtins))
+        for shadowed in self.keys() & {*imports, *definitions}:
+            del self[shadowed]
+        self._module, self._imports, self._definitions = module, imports, definitions
+
+    def __missing__(self, name: str) -> Any:
+        known = vars(self._module)
+        with _defining:
+            if name in known:  # another thread came first
+                return known[name]
+            if name in self._imports:
+                known[name] = self._imported(*self._imports[name])
+            else:
+                run(self._definitions[name], known["__spec__"].origin, self._module)
+        return known[name]
+
+    def _imported(self, source: str, level: int, member: Optional[str]) -> Any:
+        if member is None:
+            return __import__(source)
+        return getattr(__import__(source, vars(self._module), None, [member], level), member)
+
+    def attribute(self, name: str) -> Any:
+        if name not in self._imports and name not in self._definitions:
+            raise AttributeError(f"module {self._module.__name__!r} has no attribute {name!r}")
+        return self[name]
+
 
 class Importer:
     """Imports from memory. A package is unpacked when it is first imported."""
 
     def __init__(self, payload: str) -> None:
         self._packages: dict[str, bytes] = marshal.loads(binascii.a2b_base64(payload))
-        self._files: dict[str, bytes] = {}  # source or bytecode
+        self._files: dict[str, bytes] = {}
         self._file_names: dict[str, str] = {}  # by module
 
     def _unpack(self, package: str) -> None:
@@ -78,76 +115,58 @@ class Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         file_name = self._file_names[module.__name__]
-        content = self._files[file_name]
-        if file_name.endswith(".pyc"):
-            code = marshal.loads(content)
-        elif file_name.endswith(".pyd"):  # source whose functions are deferred
-            skeleton, functions = marshal.loads(content)
-            code = compile(skeleton, file_name[:-1], "exec", dont_inherit=True, optimize=2)
-            vars(module)["__deferred__"] = _loader(module, code.co_filename, functions)
-        else:
-            code = compile(content, file_name, "exec", dont_inherit=True)
-        exec(code, vars(module))
+        body, imports, definitions = marshal.loads(self._files[file_name])
+        if body:
+            run(body, file_name, module)
+        if imports or definitions:
+            names = Names(module, imports, definitions)
+            vars(module).update(__builtins__=names, __getattr__=names.attribute)
 
 
-def _loader(
-    module: ModuleType, file_name: str, functions: list[tuple[int, str]]
-) -> Callable[[int, str], Any]:
-    @functools.cache
-    def load(number: int) -> Any:
-        line, source = functions[number]
-        head = "if True:" if source.startswith(" ") else ""  # a method keeps its indent
-        text = head + "\n" * (line - 1) + source
-        flags = __future__.annotations.compiler_flag
-        defined: dict[str, Any] = {}
-        exec(compile(text, file_name, "exec", flags, dont_inherit=True), vars(module), defined)
-        return defined.popitem()[1]
-
-    def stand_in(number: int, name: str) -> Any:
-        def call(*arguments: Any, **keywords: Any) -> Any:
-            return load(number)(*arguments, **keywords)
-
-        call.__name__ = call.__qualname__ = name
-        return call
-
-    return stand_in
+def compared(value: Any) -> tuple[Any, ...]:
+    return tuple([getattr(value, item.name) for item in dataclasses.fields(value) if item.compare])
 
 
-def defer_dataclasses() -> None:
-    """Makes a dataclass's methods at its first instance. Most have none in one call."""
-    process, lock = dataclasses.dataclass, threading.Lock()
-    waiting: dict[type, dict[str, Any]] = {}  # with the options of each
+def equals(value: Any, other: Any) -> Any:
+    return compared(value) == compared(other) if type(other) is type(value) else NotImplemented
 
-    def instance(kind: type, /, *arguments: Any, **keywords: Any) -> Any:
-        with lock:
-            for base in reversed(kind.__mro__):
-                if base in waiting:
-                    process(base, **waiting.pop(base))
-        return object.__new__(kind)
+
+def shown(value: Any) -> str:
+    names = [item.name for item in dataclasses.fields(value) if item.repr]
+    fields = ", ".join(f"{name}={getattr(value, name)!r}" for name in names)
+    return f"{type(value).__qualname__}({fields})"
+
+
+def share_dataclass_methods() -> None:
+    """Python compiles six methods for each dataclass. Ours need only an `__init__` of their own.
+
+    That no code assigns to a frozen one is left to mypy and the tests.
+    """
+    process = dataclasses.dataclass
 
     def dataclass(kind: Any = None, **options: Any) -> Any:
         if kind is None:
             return functools.partial(dataclass, **options)
         if not kind.__module__.startswith("nodemend_payload."):
             return process(kind, **options)
-        waiting[kind] = options
-        kind.__new__ = instance
         kind.__doc__ = kind.__name__  # otherwise one is made from its signature, slowly
-        return kind
+        kind.__repr__ = shown
+        if options.get("eq", True):
+            kind.__eq__ = equals
+            kind.__hash__ = (lambda value: hash(compared(value))) if options.get("frozen") else None
+        return process(kind, **{**options, "repr": False, "eq": False, "frozen": False})
 
     dataclasses.dataclass = dataclass
 
 
 def carry() -> None:
-    gc.disable()  # what an import makes is never garbage
+    gc.set_threshold(100_000)  # most new objects are code, which is never garbage
     request = json.loads(REQUEST)
     # First, so that the bundled libraries win over any copies on the node.
     sys.meta_path.insert(0, Importer(request.pop("payload")))
-    defer_dataclasses()
+    share_dataclass_methods()
     module = importlib.import_module(f"nodemend_payload.modules.{request['module']}")
     engine = importlib.import_module("nodemend_payload.module_utils._engine.module")
-    gc.freeze()
-    gc.enable()
     result = engine.run_from_payload(module.operation, request)
     print(f"\n{json.dumps(result)}", flush=True)
     status = 1 if result.get("failed") else 0

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .._node.node import Node
-from .._repair.changes import Fix
+if TYPE_CHECKING:  # the controller needs this file, and is spared the node's code
+    from .._node.node import Node
+    from .._repair.changes import Fix
 
 CONTROLLER_AREAS = ("rke", "fleet")  # about the cluster, not about one node
 
@@ -65,7 +66,7 @@ class Finding:
         return {**result, **{name: value for name, value in optional.items() if value}}
 
 
-Inspection = Callable[[Node], Iterable[Finding]]
+Inspection = Callable[["Node"], Iterable[Finding]]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import Any
 from .._checks.check import Check
 from .._errors import CannotTell, HeldByAnother, InputError, NodemendError, crash_site
 from .._formats import libraries
+from .._host import roots
 from .._host.disk import DiskHost
 from .._host.live import LiveHost
 from .._node.node import Node
@@ -59,8 +60,6 @@ def _failure(error: NodemendError) -> Result:
 def _host_of(root: str | None) -> AbstractContextManager[DiskHost]:
     if root is None:
         return contextlib.nullcontext(LiveHost())
-    from .._host import roots  # a live node is spared its imports
-
     return roots.opened(root)
 
 

@@ -11,8 +11,8 @@ _SCALES = {
     "m": 0.001,
     "k": 1000,
     **{unit: 1000**power for power, unit in enumerate("MGTPE", 2)},
+    **{f"{unit}i": 1024**power for power, unit in enumerate("KMGTPE", 1)},
 }
-_SCALES.update({f"{unit}i": 1024**power for power, unit in enumerate("KMGTPE", 1)})
 
 
 @dataclass(frozen=True)

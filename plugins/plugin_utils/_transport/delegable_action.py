@@ -24,7 +24,7 @@ class DelegableAction(NodeAction):
             if str(theirs.get("ansible_python_interpreter", "auto")).startswith("auto") and (
                 python := interpreter.find(self._run_on_node)
             ):
-                theirs = {**theirs, "ansible_python_interpreter": python.path}
+                theirs = {**theirs, "ansible_python_interpreter": python}
             result = super()._call(
                 options, {**task_vars, "ansible_delegated_vars": {delegate: theirs}}
             )

@@ -5,11 +5,10 @@ Ansible's own discovery may pick one that is too old.
 
 from __future__ import annotations
 
+import json
 import re
-import sys
-from collections.abc import Callable
-from importlib.util import MAGIC_NUMBER
-from typing import NamedTuple
+import shlex
+from collections.abc import Callable, Sequence
 
 PORTABLE = "/opt/nodemend/python/bin/python3"
 CANDIDATES: tuple[str, ...] = (
@@ -25,31 +24,31 @@ REMEDY = (
     "run ansible-playbook nodemend.k8s.python with nodemend_python_archive and its checksum."
 )
 
-_TEST = (
-    "import sys; sys.version_info < (3, 9) and sys.exit(1); import zlib, _json, "
-    "importlib.util as util; "
-    'print("usable", sys.executable, "3.%d" % sys.version_info[1], util.MAGIC_NUMBER.hex())'
-)
+PLACEHOLDER = "/nodemend-chooses/python"  # stands for the interpreter in Ansible's command
+NONE_USABLE = "no_python"  # the outcome of a command that has found none
+
+_TEST = "import sys; sys.version_info < (3, 9) and sys.exit(1); import zlib, _json"
 
 
-class Python(NamedTuple):
-    path: str
-    version: str  # such as 3.12
-    magic: str  # of its bytecode
-
-    @property
-    def has_tomllib(self) -> bool:
-        return self.version not in ("3.9", "3.10")
-
-
-OWN = Python(sys.executable, f"3.{sys.version_info.minor}", MAGIC_NUMBER.hex())
-
-
-def find(
-    run_on_node: Callable[[str], str], candidates: tuple[str, ...] = CANDIDATES
-) -> Python | None:
-    attempts = " || ".join(
-        f"{candidate} -I -S -c '{_TEST}' 2>/dev/null" for candidate in candidates
+def _attempts(candidates: Sequence[str], report: str) -> str:
+    return " || ".join(
+        f"{candidate} -I -S -c '{_TEST}; print({report})' </dev/null 2>/dev/null"
+        for candidate in candidates
     )
-    found = re.search(r"usable (\S+) (3\.\d+) ([0-9a-f]{8})", run_on_node(attempts))
-    return Python(*found.groups()) if found else None
+
+
+def find(run_on_node: Callable[[str], str], candidates: Sequence[str] = CANDIDATES) -> str | None:
+    """Its path."""
+    output = run_on_node(_attempts(candidates, '"usable", sys.executable'))
+    found = re.search(r"usable (/\S+)", output)
+    return found[1] if found else None
+
+
+def choosing(command: str, candidates: Sequence[str], has_input: bool) -> str:
+    """The command with the first usable Python for its placeholder, which spares a round trip."""
+    chosen = command.replace(PLACEHOLDER, '"$nodemend_python"')
+    refusal = f"echo {shlex.quote(json.dumps({'failed': True, 'outcome': NONE_USABLE}))}"
+    if has_input:  # Ansible takes a node that does not read it for unreachable
+        refusal = f"cat >/dev/null; {refusal}"
+    choice = f"nodemend_python=$({_attempts(candidates, 'sys.executable')})"
+    return f"if {choice}; then {chosen}; else {refusal}; fi"

@@ -3,18 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
-import json
-import sys
 import time
 from typing import Any
 
-from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
-from ansible.plugins.action import ActionBase
-from ansible.utils.display import Display
 
-from ...module_utils._engine.crashes import TRACEBACKS
 from ...module_utils._engine.result import INTERNAL, Result
 from ...module_utils._errors import InputError, NodemendError
 from ...module_utils._options.areas import ROLLING
@@ -25,15 +18,12 @@ from ...module_utils._options.specs import RESTART_MODULES, variables_of
 from ...module_utils._redact.patterns import redact
 from .._options import approval, cni_archive, registries, spelling, symptom
 from .._options.task import Task
-from .._options.validation import validated
 from .._options.variables import Variables, as_text, controller_path, decrypted
 from .._platforms import coreos_env, rke_file
 from .._run import bootstrap, handover, ledger, process
 from .._run.ledger import Record
-from .._run.workspace import key, once, run_id
-from . import interpreter
-from .interpreter import Python
-from .payload import payload
+from .._run.workspace import run_id
+from .carrier_action import CarrierAction
 
 DRAIN_POLL_SECONDS = 2
 GATE_OPTIONS = ("gate_timeout", "probe")  # a module that is called outside a turn judges itself
@@ -58,29 +48,8 @@ def _for_playbook(result: Result) -> Result:
     return result
 
 
-def _explain_early_end(result: Result) -> None:
-    """Where the carrier gave no result, the last line of its output is the best message."""
-    is_from_ansible = "module_stderr" in result or "rc" in result
-    if not (result.get("failed") and is_from_ansible):
-        return
-    output = result.get("module_stderr") or result.get("module_stdout") or ""
-    if lines := str(output).strip().splitlines():
-        result["msg"] = f"The module did not run to its end: {redact(lines[-1])}"
-
-
-class NodeAction(ActionBase):  # type: ignore[misc]
-    """Completes and validates the options, sends the payload, and records the result."""
-
-    _supports_check_mode = True
-    _supports_async = True
-
-    @property
-    def module(self) -> str:
-        return str(self._task.action).rpartition(".")[2]
-
-    @property
-    def _is_local(self) -> bool:
-        return bool(self._connection.transport == "local")
+class NodeAction(CarrierAction):
+    """Completes the options, calls the node, and records the result."""
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         task_vars = task_vars or {}
@@ -211,15 +180,6 @@ class NodeAction(ActionBase):  # type: ignore[misc]
             upload=self._upload,
         )
 
-    def _upload(self, path: str, name: str) -> str:
-        if self._is_local:
-            return path
-        shell = self._connection._shell
-        folder = shell.tmpdir or self._make_tmp_path()
-        on_node = self._transfer_file(path, shell.join_path(folder, name))
-        self._fixup_perms2((folder, on_node), execute=False)
-        return str(on_node)
-
     def _check_play_variables(self, variables: Variables, task_vars: dict[str, Any]) -> None:
         spelling.warn_of_unknown(task_vars)
         variables.fail_on()
@@ -237,71 +197,3 @@ class NodeAction(ActionBase):  # type: ignore[misc]
         if name not in task_vars or name in self._task.get_variable_manager().extra_vars:
             return False
         return name in task_vars["hostvars"][task_vars["inventory_hostname"]]
-
-    def _call(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Result:
-        options = validated(self.module, options)
-        self._pipeline()
-        python = self._python(options, task_vars)
-        if python:
-            task_vars = {**task_vars, "ansible_python_interpreter": python.path}
-        request = {
-            "module": self.module,
-            "options": options,
-            "controller_python": sys.executable,
-            "payload": payload(python),
-        }
-        wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
-        try:
-            result: Result = self._execute_module(
-                "nodemend.k8s._carrier", request, task_vars=task_vars, wrap_async=wrap_async
-            )
-        finally:
-            if not wrap_async:  # with any file that was sent along
-                self._remove_tmp_path(self._connection._shell.tmpdir)
-        _explain_early_end(result)
-        for traceback in result.pop(TRACEBACKS, ()):
-            Display().vvv(traceback, host=task_vars["inventory_hostname"])
-        return result
-
-    def _pipeline(self) -> None:
-        """With pipelining a module needs no free space."""
-        if self._connection.has_option("pipelining"):
-            _, origin = self._connection.get_option_and_origin("pipelining")
-            if origin == "default":
-                self._connection.set_option("pipelining", True)
-        environments = self._task.environment or []
-        if not isinstance(environments, list):
-            environments = [environments]
-        # Where a container sets it, Python reads the piped script byte by byte.
-        self._task.environment = [{"PYTHONUNBUFFERED": ""}, *environments]
-
-    def _python(self, options: dict[str, Any], task_vars: dict[str, Any]) -> Python | None:
-        """None leaves the choice to Ansible, which knows the variables of a delegate."""
-        if self._task.delegate_to:
-            return None
-        default = constants.config.get_config_value("INTERPRETER_PYTHON")
-        chosen = str(self._templar.template(task_vars.get("ansible_python_interpreter", default)))
-        any_will_do = chosen.startswith("auto") and options.get("root")
-        if self._is_local and (chosen == sys.executable or any_will_do):
-            return interpreter.OWN
-        name = key(f"python {task_vars['inventory_hostname']} {chosen}")
-        found = once(name, lambda: json.dumps(self._find_python(chosen)))
-        return Python(*json.loads(found))
-
-    def _find_python(self, chosen: str) -> Python:
-        if chosen.startswith("auto"):
-            candidates = interpreter.CANDIDATES
-            problem = "the node has none of version 3.9 or later"
-        else:
-            candidates = (chosen,)
-            problem = f"{chosen} is missing or older than 3.9"
-        found = interpreter.find(self._run_on_node, candidates)
-        if found is None and self._connection.become:  # it may lie where only root can run it
-            run_as_root = functools.partial(self._run_on_node, as_root=True)
-            found = interpreter.find(run_as_root, candidates)
-        if found is None:
-            raise NodemendError(f"No usable Python: {problem}. {interpreter.REMEDY}")
-        return found
-
-    def _run_on_node(self, command: str, as_root: bool = False) -> str:
-        return str(self._low_level_execute_command(command, sudoable=as_root)["stdout"])
