@@ -34,6 +34,7 @@
   gather_facts: false
   vars:
     _nodemend_operation: repair
+    _nodemend_report_is_last: true
   tasks:
     - name: Report
       ansible.builtin.import_role:

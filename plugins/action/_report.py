@@ -115,9 +115,11 @@ def _publish(
         failing.append(str(task_vars["inventory_hostname"]))
     if not gathered.is_complete:
         advice = f"See the summary after the last host, or the reports in {directory}."
-        return {"changed": False, "failing": failing, "advice": advice}
+        return {"changed": False, "failing": failing, "advice": advice, "ends_play": False}
+    is_last_task = bool(task_vars.get("_nodemend_report_is_last"))
     return {
         "changed": False,
+        "ends_play": is_last_task and not failing and not gathered.others_have_left,
         "failing": list(dict.fromkeys(failing)),
         "ansible_stats": {"data": artifact.build(report), "per_host": False, "aggregate": False},
     }

@@ -13,12 +13,10 @@ from ansible import constants
 
 from ...module_utils._checks.check import is_about_cluster
 from ...module_utils._errors import CannotTell, InputError, NodemendError
-from ...module_utils._host.own_files import OwnFiles
 from ...module_utils._options.areas import SHARED
 from ...module_utils._options.paths import expanded
 from ...module_utils._options.settings import Settings
 from ...module_utils._redact.patterns import redact, redact_all
-from ...module_utils._repair import journal as journals
 from .._options import approval
 from .._options.task import Task
 from .._options.variables import Variables, as_switch, controller_path
@@ -104,6 +102,9 @@ def requests() -> dict[str, dict[str, Any]]:
 
 def runs() -> list[dict[str, Any]]:
     """The files' repairs, for a rollback that looks for the latest run."""
+    from ...module_utils._host.own_files import OwnFiles  # slow to import, as in _cover_one
+    from ...module_utils._repair import journal as journals
+
     found = []
     for path in requests():
         try:
@@ -163,6 +164,7 @@ def _cover_one(
     from ...module_utils._engine import operations
     from ...module_utils._engine.planner import make_plan
     from ...module_utils._engine.selection import select
+    from ...module_utils._host.own_files import OwnFiles
 
     empty: Section = {key: [] for key in ("findings", "checked", "planned_changes", *_ACCUMULATED)}
     found: Section = {"path": path, "plan": "", "run_id": None, "error": None, **empty}

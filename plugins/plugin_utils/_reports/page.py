@@ -5,14 +5,17 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
+from collections.abc import MutableMapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
 from ...module_utils._engine import causes
 from ...module_utils._engine.causes import STATUSES
 from .._run.ledger import Finding
+from .._run.workspace import kept
 from . import digest, events, leads, symptoms
 from .document import CLUSTER, Report, Section, findings_by_host, states
 
@@ -37,9 +40,25 @@ class Row:
         )
 
 
+class _KeptTemplates(jinja2.FileSystemLoader):
+    """To compile the templates takes longer than the rest of a small fleet's report."""
+
+    def load(
+        self,
+        environment: jinja2.Environment,
+        name: str,
+        globals: MutableMapping[str, Any] | None = None,
+    ) -> jinja2.Template:
+        source, file_name, _ = self.get_source(environment, name)
+        inputs = f"{jinja2.__version__} {source}".encode() + Path(__file__).read_bytes()
+        code = kept(name, inputs, lambda: environment.compile(source, name, raw=True))
+        compiled = compile(code, file_name, "exec")
+        return environment.template_class.from_code(environment, compiled, globals or {})
+
+
 def render(report: Report) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        loader=_KeptTemplates(_TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -6,7 +6,6 @@ the others would take up the forks that they need, so the last to arrive reports
 
 from __future__ import annotations
 
-import dataclasses
 import fcntl
 import itertools
 import json
@@ -47,7 +46,7 @@ def _arrive(play_id: str, hosts: list[str], task_vars: Mapping[str, Any]) -> Gat
     own = ledger.load(host) or Record(host)
     ledger.close([own])
     folder = _next_report(play_id, host)
-    write_atomically(folder / key(host), json.dumps(dataclasses.asdict(own)))
+    write_atomically(folder / key(host), json.dumps(vars(own)))
     arrived = {path.name for path in folder.iterdir()}
     awaited = [name for name in task_vars["ansible_play_batch"] if key(name) not in arrived]
     if any(map(_is_under_way, awaited)):

@@ -253,7 +253,7 @@ def current(host: str) -> Record:
 
 
 def save(record: Record) -> None:
-    write_atomically(_path(record.host), json.dumps(dataclasses.asdict(record)))
+    write_atomically(_path(record.host), json.dumps(vars(record)))
     if record.stops_rollout and not record.reported:
         _halt_marker().touch()
 

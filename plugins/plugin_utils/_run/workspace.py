@@ -47,10 +47,8 @@ def once(name: str, make: Callable[[], str]) -> str:
 
 def kept(name: str, inputs: bytes, make: Callable[[], str]) -> str:
     """Text that is slow to make, kept in Ansible's home for later runs until its inputs change."""
-    path, digest = (
-        Path(constants.ANSIBLE_HOME, "nodemend", name),
-        hashlib.sha256(inputs).hexdigest(),
-    )
+    path = Path(constants.ANSIBLE_HOME, "nodemend", name)
+    digest = hashlib.sha256(inputs).hexdigest()
     with contextlib.suppress(OSError):
         kept_digest, _, text = path.read_text(encoding="utf-8").partition("\n")
         if kept_digest == digest:

@@ -4,18 +4,22 @@
   block:
     - name: Cover RKE's cluster.yml  # noqa: run-once[task]
       nodemend.k8s._rke_file:
-        operation: "{{ _nodemend_operation | default('audit') }}"
+        operation: "{{ _nodemend_operation }}"
       run_once: true
 
     - name: Report  # noqa: run-once[task]
       nodemend.k8s._report:
-        operation: "{{ _nodemend_operation | default('audit') }}"
+        operation: "{{ _nodemend_operation }}"
       run_once: true
       register: _nodemend_report
 
     - name: Set nodemend_result
       ansible.builtin.set_fact:
         nodemend_result: "{{ lookup('nodemend.k8s._play', 'result') }}"
+
+    - name: End, if no node is to fail  # to skip the next task costs a process for each host
+      ansible.builtin.meta: end_batch
+      when: _nodemend_report.ends_play
 
     - name: Fail the nodes that need attention
       ansible.builtin.fail:
