@@ -18,7 +18,7 @@ from lab.shell import wait_for
 from .one_worker import Bench, one_worker
 from .timing import measure
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 class Fault(NamedTuple):
@@ -77,22 +77,27 @@ def _recover(bench: Bench, fault: Fault, collections: str, pod: str, delay: floa
 
 def main() -> None:
     releases = [os.environ["ANSIBLE_COLLECTIONS_PATH"], *sys.argv[1:]]
+    means: dict[str, list[float]] = {release: [] for release in releases}
     with one_worker() as bench:
         for fault_number, fault in enumerate(FAULTS):
             results: dict[str, list[Recovery]] = {release: [] for release in releases}
             for turn in range(ROUNDS):
-                # The kubelet tries a pod again every 10 to 15 s; the rounds sample that cycle.
-                delay = 5 + turn * 12.5 / ROUNDS
+                # The kubelet tries a pod again every 10 to 15 s, and looks at its containers every
+                # second. The rounds sample both cycles.
+                delay = 5 + turn * 12 / ROUNDS
                 for number, release in enumerate(releases):
                     pod = f"stuck-{fault_number}-{turn}-{number}"
                     results[release].append(_recover(bench, fault, release, pod, delay))
             print(fault.name)
             for release, rounds in results.items():
                 pod_seconds, playbook_seconds = map(statistics.mean, zip(*rounds))
+                means[release].append(pod_seconds)
                 print(
                     f"  the pod runs after {pod_seconds:.1f} s, and the playbook ends after "
                     f"{playbook_seconds:.1f} s: {release}"
                 )
+    for release, seconds in means.items():
+        print(f"over all faults, the pod runs after {statistics.mean(seconds):.1f} s: {release}")
 
 
 if __name__ == "__main__":

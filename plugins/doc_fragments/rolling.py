@@ -46,6 +46,12 @@ options:
       Whether the health gate has the runtime start a throwaway sandbox, before and after a change.
     type: bool
     default: true
+  retry_pods:
+    description:
+      Whether to have the kubelet try its stuck pods at once after a change. For that, each gets the
+      annotation C(nodemend.k8s/retry) for a moment.
+    type: bool
+    default: true
   quorum_check:
     description:
       Whether to refuse an etcd node that its cluster cannot spare, or whose cluster cannot be

@@ -20,6 +20,7 @@ from .._repair.rollout import baseline as baselines
 from .._repair.rollout import redo
 from .._repair.rollout import turn as turns
 from .._repair.rollout.gate import Gate
+from .._repair.rollout.pod_retry import retry_stuck_pods
 from .._repair.rollout.restart import restart
 from .._repair.rollout.restart_policy import reason_to_hold
 from .._repair.rollout.sandbox_probe import probe
@@ -79,12 +80,17 @@ def judge(
     # Consent covers what a repair says it does to pods, and a rollback does the same in reverse.
     pods_may_restart = is_late or is_rollback or settings.restart == "always" or settings.allow
     gate = Gate(host, settings, changes.baseline, rolling.gate_timeout, not pods_may_restart)
+    is_repair = bool(written or changes.restarted) and not is_rollback
+    retries_pods = rolling.retry_pods and is_repair and not (changes.harm or is_late)
+    if retries_pods and "kubelet" not in changes.restarted:  # a new kubelet tries every pod
+        retry_stuck_pods(fresh(host, settings))
     harm = changes.harm or gate.harm()
     if harm is None:
+        if retries_pods and changes.restarted:  # at first the kubelet may have found no runtime
+            retry_stuck_pods(fresh(host, settings))
         pending_restarts.clear(host, _restarted_since_owed(host, changes))
         close(host, turn)
-        wants_notes = rolling.probe and (written or changes.restarted) and not is_rollback
-        return _probe_notes(host, settings, gate.probed) if wants_notes else []
+        return _probe_notes(host, settings, gate.probed) if rolling.probe and is_repair else []
     if not (changes.harm or is_rollback or any(journal.steps for journal in written)):
         pending_restarts.clear(host, changes.restarted)
         close(host, turn)

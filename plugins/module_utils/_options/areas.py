@@ -91,5 +91,6 @@ ROLLING: Spec = {
     "gate_timeout": {"type": "int", "default": 180},
     "turn_timeout": {"type": "int", "default": 300},
     "probe": {"type": "bool", "default": True},
+    "retry_pods": {"type": "bool", "default": True},
     "quorum_check": {"type": "bool", "default": True},
 }

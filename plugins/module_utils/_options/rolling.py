@@ -21,6 +21,7 @@ class Rolling:
     gate_timeout: int
     turn_timeout: int
     probe: bool
+    retry_pods: bool
     quorum_check: bool
 
     @classmethod

@@ -26,7 +26,8 @@ from .._run.workspace import run_id
 from .carrier_action import CarrierAction
 
 DRAIN_POLL_SECONDS = 2
-GATE_OPTIONS = ("gate_timeout", "probe")  # a module that is called outside a turn judges itself
+# A module that is called outside a turn judges itself.
+GATE_OPTIONS = ("gate_timeout", "probe", "retry_pods")
 _RENEWING_MODULES = ("repair", "kubelet_config")  # they repair kubelet.cert_expiry
 
 

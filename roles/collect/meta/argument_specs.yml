@@ -210,6 +210,10 @@ argument_specs:
       nodemend_probe:
         description: Whether the health gate has the runtime start a throwaway sandbox, before and after a change. By default, V(true).
         type: raw
+      nodemend_retry_pods:
+        description: Whether to have the kubelet try its stuck pods at once after a change. For that, each gets the annotation C(nodemend.k8s/retry)
+          for a moment. By default, V(true).
+        type: raw
       nodemend_quorum_check:
         description: Whether to refuse an etcd node that its cluster cannot spare, or whose cluster cannot be asked. By default, V(true).
         type: raw

@@ -68,7 +68,9 @@ def request(
     address = (config.server.host, config.server.port)
     pems = _pems(host, config)
     token = str(config.user.get("token") or "").strip()
-    headers = {"Authorization": f"Bearer {token}"} if re.fullmatch(r"[!-~]+", token) else None
+    headers = {"Authorization": f"Bearer {token}"} if re.fullmatch(r"[!-~]+", token) else {}
+    if method == "PATCH":
+        headers["Content-Type"] = "application/merge-patch+json"
     identity = (address, pems, token)
     connection: http.Connection | None = host.idle_connections.pop(identity, None)
     if connection is None:
