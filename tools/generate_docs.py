@@ -1,4 +1,4 @@
-"""Writes the reference pages and the shared part of the roles' argument specs.
+"""Writes the reference pages, the roles' shared argument specs and the controller's list of checks.
 
 With --check, fails if one is stale.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import json
 import re
 import sys
 import textwrap
@@ -18,6 +19,7 @@ import yaml
 
 from plugins.module_utils._checks.requests import REQUESTS
 from plugins.module_utils._engine.selection import EVERY_CHECK as CHECKS
+from plugins.plugin_utils._catalog import DECLARATIONS
 
 PROJECT = Path(__file__).parents[1]
 NOTICE = "<!-- Written by `make docs` from the source. -->"
@@ -224,6 +226,14 @@ def _shared_spec() -> str:
     return textwrap.indent(yaml.safe_dump(spec, sort_keys=False, width=130), " " * 6)
 
 
+def _declarations() -> str:
+    rows = [
+        json.dumps([check.id, check.title, check.repair, check.explains, check.caused_by])
+        for check in (*CHECKS, *REQUESTS)
+    ]
+    return "[\n" + ",\n".join(rows) + "\n]\n"
+
+
 def generated_files() -> dict[Path, str]:
     pages = {
         "checks": checks_page(),
@@ -237,6 +247,7 @@ def generated_files() -> dict[Path, str]:
     }
     return {
         **files,
+        DECLARATIONS: _declarations(),
         **{
             path: own + MARKER + _shared_spec()
             for path, own in _role_specs().items()

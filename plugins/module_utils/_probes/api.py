@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import calendar
+import datetime
 import re
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +34,13 @@ class Flannel:
     release: list[int] | None = None  # of the newest image on the node
 
 
+@dataclass(frozen=True)
+class KubeletReport:
+    version: str
+    boot_id: str
+    time: float  # by the node's clock
+
+
 @probe("api.node_answer", "this node's object in the API", is_recorded=False)
 def _node_answer(host: Host, *, member: Membership) -> tuple[int, Any]:
     if member.config is None:
@@ -56,7 +62,7 @@ def node_object(host: Host, *, member: Membership) -> Any:
 def seconds(stamp: Any) -> float:
     """A time of the API, in seconds since the epoch; 0 for none."""
     try:
-        return calendar.timegm(time.strptime(str(stamp)[:19], "%Y-%m-%dT%H:%M:%S"))
+        return datetime.datetime.fromisoformat(f"{str(stamp)[:19]}+00:00").timestamp()
     except ValueError:
         return 0
 
@@ -135,6 +141,17 @@ def registration(host: Host, *, member: Membership) -> Registration:
     listed = as_list(dig(own, "status", "addresses"))
     internal = [dig(item, "address") for item in listed if dig(item, "type") == "InternalIP"]
     return Registration(internal, dig(own, "spec", "podCIDR"))
+
+
+@probe("api.kubelet_report", "what the kubelet last told the API server", is_recorded=False)
+def kubelet_report(host: Host, *, member: Membership) -> KubeletReport:
+    status = dig(node_object(host, member=member), "status")
+    conditions = {dig(item, "type"): item for item in as_list(dig(status, "conditions"))}
+    return KubeletReport(
+        version=str(dig(status, "nodeInfo", "kubeletVersion", default="")),
+        boot_id=str(dig(status, "nodeInfo", "bootID", default="")),
+        time=seconds(dig(conditions, "Ready", "lastHeartbeatTime")),
+    )
 
 
 @probe("api.disk_pressure", "whether the kubelet reports DiskPressure")

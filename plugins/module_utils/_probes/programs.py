@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections.abc import Callable
 
 from .._errors import CannotTell
 from .._formats.flags import without
@@ -28,12 +29,19 @@ def containerd_version(host: Host, *, program: str) -> str:
 
 
 @probe("programs.kubelet_version", "the kubelet's version")
-def kubelet_version(host: Host, *, program: str | None, container: str | None) -> str:
-    """A text that holds it: what the program says, or the tag of a Docker container's image."""
+def kubelet_version(
+    host: Host, *, program: str | None, container: str | None, reported: Callable[[], str] = str
+) -> str:
+    """A text that holds it: what the program says, or the tag of a Docker container's image.
+
+    The program is slow to start, so what it has `reported` already comes first.
+    """
     if container:
         details = docker_engine.request(host, f"/containers/{container}/json")
         return str(dig(details, "Config", "Image", default="")).rpartition(":")[2]
-    return _version_banner(host, program)[:200] if program else ""
+    if not program:
+        return ""
+    return reported() or _version_banner(host, program)[:200]
 
 
 @probe("programs.staged_update", "whether an update of the system waits for a reboot")

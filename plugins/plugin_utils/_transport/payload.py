@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import fnmatch
+import gc
 import importlib.util
 import marshal
 import os
@@ -47,7 +48,11 @@ def _kept_payload() -> str:
     sources = _sources()
     packers = dict(_python_files(Path(__file__).parent, "packers"))
     inputs = marshal.dumps((sources, packers), _MARSHAL_VERSION)
-    return kept("payload", inputs, lambda: _pack(sources))
+    gc.disable()  # it would search the syntax trees again and again
+    try:
+        return kept("payload", inputs, lambda: _pack(sources))
+    finally:
+        gc.enable()
 
 
 def _python_files(folder: Path, package: str) -> Iterator[tuple[str, bytes]]:

@@ -9,12 +9,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..._errors import CannotTell
+from ..._probes.api import kubelet_report
 from ..._probes.programs import kubelet_version
+from ..._probes.systemd import service_age
+from ..doubts import noting_doubts
 from ..node import Node, fact
 from ..platforms.recognition import platform
+from ..system.operating_system import boot_id
 from ..system.packages import package_version
+from ..systemd import services
+from ..systemd.binaries import is_replaced
 from ..systemd.environment import command_line, variables
 from .kubelet import kubelet
+from .membership import membership
 
 _VERSION = re.compile(r"(?<![\d.])(1)\.(\d+)\.(\d+)(?:-(?:alpha|beta|rc)\.\d+)?")
 _VARIABLES = ("KUBELET_VERSION", "KUBELET_IMAGE_TAG", "K8S_VER")
@@ -34,12 +41,31 @@ def binary(node: Node) -> str | None:
     return argv[0] if argv and posixpath.basename(argv[0]) == "kubelet" else None
 
 
+def _reported(node: Node) -> str:
+    """The version in the Node, where a process of the unit's present binary has put it there."""
+    with contextlib.suppress(CannotTell), noting_doubts():  # then the binary is asked
+        status = services.status(node, "kubelet")
+        if not (binary(node) and status.running) or is_replaced(node, "kubelet", status.pid):
+            return ""
+        report = kubelet_report(node.host, member=membership(node))
+        started = node.host.now() - service_age.read(node.host, "kubelet", status=status)
+        is_since_start = report.time >= int(started)  # the API keeps whole seconds
+        if is_since_start and report.boot_id == boot_id(node):
+            return report.version
+    return ""
+
+
 def _ask(node: Node, service: str | None) -> str:
     if service is None:
         return kubelet_version(node.host, program=None, container=platform(node).kubelet_container)
     program = next(iter(command_line(node, service)), "")
     is_known = posixpath.basename(program) in ("kubelet", platform(node).name)
-    return kubelet_version(node.host, program=program if is_known else None, container=None)
+    return kubelet_version(
+        node.host,
+        program=program if is_known else None,
+        container=None,
+        reported=lambda: _reported(node),
+    )
 
 
 def _statements(node: Node, service: str | None) -> Iterator[tuple[str, str]]:

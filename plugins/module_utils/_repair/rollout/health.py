@@ -5,7 +5,6 @@ Their names are stored on nodes, in health.json and turn.json.
 
 from __future__ import annotations
 
-import calendar
 import hashlib
 import json
 import time
@@ -23,6 +22,7 @@ from ..._node.node import Node
 from ..._node.platforms.recognition import known_services
 from ..._node.runtimes import cri
 from ..._node.systemd import services
+from ..._probes.api import seconds
 from ..._probes.clients.tls import unverified_context
 from ..._probes.cri import Sandbox
 from . import quorum
@@ -115,8 +115,7 @@ def _ready(node: Node) -> str | None:
 def _heartbeat(node: Node) -> str | None:
     """Ready stays true for a while after a kubelet has lost the API. Its lease does not last."""
     _, lease = ask(node, membership(node).lease_path)
-    stamp = str(dig(lease, "spec", "renewTime", default="1970-01-01T00:00:00"))
-    renewed = calendar.timegm(time.strptime(stamp[:19], "%Y-%m-%dT%H:%M:%S"))
+    renewed = seconds(dig(lease, "spec", "renewTime"))
     longest_gap: float = LEASE_SECONDS
     found = kubelet(node)
     if found and found.service:  # a renewal by the kubelet's former process proves nothing
