@@ -15,9 +15,8 @@ from .._node.runtimes.runtime import runtimes
 
 
 def _ask(node: Node, areas: set[str]) -> None:
-    with contextlib.suppress(
-        Exception
-    ):  # the check that needs the answer meets the same error, and reports it
+    # The check that needs the answer meets the same error, and reports it.
+    with contextlib.suppress(Exception):
         if not is_node(node):
             return
         if "kubelet" in areas:

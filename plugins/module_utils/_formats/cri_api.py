@@ -23,6 +23,10 @@ class Method(Generic[Response]):
         self.response = response
 
 
+class VersionResponse(Message):
+    runtime_version = Text(3)
+
+
 class StatusRequest(Message):
     verbose = Flag(1)
 
@@ -202,6 +206,7 @@ class ListContainerStatsResponse(Message):
     stats = Repeated(1, ContainerStats)
 
 
+VERSION = Method("RuntimeService/Version", VersionResponse)
 STATUS = Method("RuntimeService/Status", StatusResponse)
 LIST_POD_SANDBOX = Method("RuntimeService/ListPodSandbox", ListPodSandboxResponse)
 RUNTIME_CONFIG = Method("RuntimeService/RuntimeConfig", RuntimeConfigResponse)

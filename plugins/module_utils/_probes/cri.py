@@ -137,6 +137,12 @@ def _problem(condition: cri_api.RuntimeCondition) -> str | None:
     return condition.message_text or condition.reason or "no reason given"
 
 
+@probe("cri.version", "the version of the running runtime", is_recorded=False)
+def runtime_version(host: Host, *, socket: str) -> str:
+    """It waits only a moment, since the binary can tell too."""
+    return cri_client.ask(host, socket, cri_api.VERSION, timeout=1).runtime_version
+
+
 @probe("cri.conditions", "the runtime's conditions")
 def runtime_conditions(host: Host, *, socket: str | None) -> dict[str, str | None]:
     """RuntimeReady and NetworkReady, each with its problem or None. Docker has no conditions."""

@@ -19,29 +19,25 @@ from .systemd import ServiceStatus
 _QUICK_START = {"GOGC": "off", "GOMAXPROCS": "1"}
 
 
-def _version_banner(host: Host, program: str) -> str:
-    return host.run([program, "--version"], env=_QUICK_START).stdout
+def _version(host: Host, program: str, reported: Callable[[], str]) -> str:
+    """The program is slow to start, so what a running process of it has reported comes first."""
+    return reported() or host.run([program, "--version"], env=_QUICK_START).stdout[:200]
 
 
 @probe("programs.containerd_version", "containerd's version")
-def containerd_version(host: Host, *, program: str) -> str:
-    return _version_banner(host, program)
+def containerd_version(host: Host, *, program: str, reported: Callable[[], str]) -> str:
+    return _version(host, program, reported)
 
 
 @probe("programs.kubelet_version", "the kubelet's version")
 def kubelet_version(
     host: Host, *, program: str | None, container: str | None, reported: Callable[[], str] = str
 ) -> str:
-    """A text that holds it: what the program says, or the tag of a Docker container's image.
-
-    The program is slow to start, so what it has `reported` already comes first.
-    """
+    """A text that holds it: what the program says, or the tag of a Docker container's image."""
     if container:
         details = docker_engine.request(host, f"/containers/{container}/json")
         return str(dig(details, "Config", "Image", default="")).rpartition(":")[2]
-    if not program:
-        return ""
-    return reported() or _version_banner(host, program)[:200]
+    return _version(host, program, reported) if program else ""
 
 
 @probe("programs.staged_update", "whether an update of the system waits for a reboot")

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import re
 
 from ..._errors import CannotTell, NeedsLiveNode
 from ..._formats import flags
 from ..._formats.text import as_list, dig
-from ..._probes.cri import containerd_plugins
+from ..._probes.cri import containerd_plugins, runtime_version
+from ..._probes.processes import process_executable
 from ..._probes.programs import containerd_version
 from ..node import Node, fact, read_toml
 from ..system.operating_system import os_name
@@ -41,11 +43,25 @@ def program(node: Node) -> str:
     return argv[0] if argv and posixpath.basename(argv[0]) == "containerd" else "containerd"
 
 
+def _reported(node: Node) -> str:
+    """The version that the kubelet's runtime gives, where it is a process of the present binary."""
+    found = runtime(node)
+    server = found.server if found else None
+    if server is None or not server.shares_files:
+        return ""
+    with contextlib.suppress(CannotTell):  # then the binary is asked
+        if process_executable(node.host, server.pid) == node.host.resolve(program(node)):
+            return runtime_version(node.host, socket=endpoint(node))
+    return ""
+
+
 @fact
 def release(node: Node) -> tuple[int, ...] | None:
     """By the binary, or on a tree of files by its package. None where neither tells."""
     try:
-        banner = containerd_version(node.host, program=program(node))
+        banner = containerd_version(
+            node.host, program=program(node), reported=lambda: _reported(node)
+        )
     except CannotTell:
         is_packaged = program(node) in ("containerd", "/usr/bin/containerd")
         banner = (package_version(node, *_PACKAGES) or "") if is_packaged else ""

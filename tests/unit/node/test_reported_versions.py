@@ -1,4 +1,4 @@
-"""The Node's word on the kubelet's version counts only where the present binary has given it."""
+"""What a running program has said of its version counts only if it is of the present binary."""
 
 import time
 
@@ -7,6 +7,8 @@ import pytest
 from plugins.module_utils._errors import TimedOut
 from plugins.module_utils._node.kubernetes.kubelet_release import binary, release
 from plugins.module_utils._node.node import fresh
+from plugins.module_utils._node.runtimes import containerd
+from plugins.module_utils._probes.sockets import Server
 from tests.support.member import Member, ago
 
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
@@ -33,7 +35,7 @@ def member(tmp_path, monkeypatch):
 
 def test_a_running_kubelet_is_not_started_again(member):
     assert release(fresh(member)).text == REPORTED
-    assert [argv for argv in member.ran if "--version" in argv] == []
+    assert not any("--version" in command for command in member.ran)
 
 
 def upgrade(member):
@@ -60,3 +62,27 @@ def lose_the_api(member):
 def test_otherwise_the_binary_is_asked(member, change):
     change(member)
     assert release(fresh(member)).text == OF_BINARY
+
+
+@pytest.mark.parametrize(
+    ("answers", "expected"),
+    [
+        ({}, (1, 7, 24)),
+        ({"processes.executable": "/usr/bin/containerd (deleted)"}, (2, 1, 4)),
+        ({"sockets.server": Server(50, "containerd", "containerd.service", False)}, (2, 1, 4)),
+        ({"sockets.server": None}, (2, 1, 4)),
+        ({"cri.version": TimedOut("timed out")}, (2, 1, 4)),
+    ],
+    ids=["running", "upgraded", "in a container", "stopped", "hung"],
+)
+def test_containerds_release(member, answers, expected):
+    member.commands["/usr/bin/containerd --version"] = "containerd containerd.io v2.1.4"
+    member.answers.update(
+        {
+            "sockets.server": Server(50, "containerd", "containerd.service", True),
+            "processes.executable": "/usr/bin/containerd",
+            "cri.version": "v1.7.24",
+            **answers,
+        }
+    )
+    assert containerd.release(fresh(member)) == expected
