@@ -19,7 +19,6 @@ from .._repair import pending_restarts
 from .._repair.changes import Action, Fix, preview
 from .._repair.plan import FileStep, Plan
 from .audit import as_manual, audit, inspect
-from .prefetch import prefetching
 
 MAX_FIXES = 500  # stops two checks that undo each other
 
@@ -44,8 +43,7 @@ class Outcome:
 
 def make_plan(host: DiskHost, settings: Settings, checks: Sequence[Check]) -> Outcome:
     node = Node(host, settings)
-    with prefetching(node, checks):
-        outcome = Outcome(node, audit(node, checks))
+    outcome = Outcome(node, audit(node, checks))
     outcome.remaining = outcome.findings
     planner = _Planner(outcome)
     for _ in range(MAX_FIXES):

@@ -2,11 +2,14 @@
 
 import base64
 import json
+import socket
+import threading
 
 import pytest
 
 from plugins.module_utils._errors import CannotTell
 from plugins.module_utils._formats.credentials import Kubeconfig
+from plugins.module_utils._host.live import LiveHost
 from plugins.module_utils._probes.clients import kube_api
 from tests.support import pki
 from tests.support.engine import ScriptedHost
@@ -86,3 +89,14 @@ def test_a_request_that_changes_something_is_never_sent_twice(api):
     with pytest.raises(CannotTell, match="does not answer"):
         api.ask("/lost", "POST")
     assert [method for method, _ in api.heard] == ["GET", "POST"]
+
+
+def test_a_node_that_can_start_no_thread_still_connects(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = server.getsockname()
+        with LiveHost().connect(address) as connection:
+            assert connection.getpeername() == address
