@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._engine import causes
+from ...module_utils._formats import pod_errors
 from .._run.ledger import Finding
-from .digest import Group
+from .digest import Group, grouped
 from .document import Report
 
 # What tells a reader most comes first.
@@ -55,6 +57,16 @@ class Lead:
     def is_unexplained(self) -> bool:
         """An effect with no error, such as a stopped service, is its own cause."""
         return self.cause is None and bool(self.seen.get("error"))
+
+    def hosts_by_error(self, except_for: Sequence[str]) -> dict[str, list[str]]:
+        """The first error of each kind stands for it."""
+        first_of_kind: dict[str, str] = {}
+        pairs = []
+        for variant in self.actionable.variants:
+            error = variant.finding.get("error") or ""
+            error = first_of_kind.setdefault(pod_errors.kind(error), error)
+            pairs += [(error, host) for host in variant.hosts if host not in except_for]
+        return grouped(pairs)
 
 
 def lead_of(root: Group) -> Lead | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ...module_utils._formats import pod_errors
 from ...module_utils._formats.text import some
 from . import digest, events, leads, symptoms
 from .digest import Group, Variant
@@ -120,13 +119,7 @@ def _entry(root: Group) -> Entry:
 
 def _elsewhere(lead: Lead, first_hosts: Sequence[str]) -> Block:
     """The other hosts. One effect may have unrelated errors, so these are quoted."""
-    errors: dict[str, str] = {}  # the first of each kind
-    pairs = []
-    for variant in lead.actionable.variants:
-        error = variant.finding.get("error") or ""
-        error = errors.setdefault(pod_errors.kind(error), error)
-        pairs += [(error, host) for host in variant.hosts if host not in first_hosts]
-    by_error = digest.grouped(pairs)
+    by_error = lead.hosts_by_error(except_for=first_hosts)
     unrelated = [error for error in by_error if error not in ("", lead.seen.get("error"))]
     block = []
     for error in unrelated[:VARIANTS]:
