@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import traceback
+
 TRACEBACKS = "tracebacks"  # the key in a result
 
 _recorded: list[str] = []
@@ -20,8 +22,6 @@ def record(error: BaseException) -> None:
 
 
 def _describe(error: BaseException) -> str:
-    import traceback  # a healthy call is spared the import
-
     lines = ["Traceback (most recent call last):"]
     for frame, number in traceback.walk_tb(error.__traceback__):
         code = frame.f_code

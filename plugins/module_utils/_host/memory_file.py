@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Iterator
 from typing import IO
 
@@ -11,8 +12,6 @@ from typing import IO
 def _nameless() -> IO[bytes]:
     if hasattr(os, "memfd_create"):
         return open(os.memfd_create("nodemend"), "wb")
-    import tempfile  # slow to import, and only a portable Python gets here
-
     return tempfile.TemporaryFile(dir="/dev/shm")
 
 

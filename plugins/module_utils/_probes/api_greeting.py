@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import email.utils
+import http.client
 import json
 import re
 import socket
+import ssl
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from .._errors import CannotTell, TimedOut
 from .._formats import x509
@@ -16,11 +18,8 @@ from .._formats.credentials import Kubeconfig
 from .._formats.text import dig
 from .._host.base import Host
 from .._host.memory_file import memory_file
-from .clients.tls import TIMEOUT, unverified_context
+from .clients.tls import TIMEOUT, client_context, unverified_context
 from .probe import probe, record
-
-if TYPE_CHECKING:
-    import ssl
 
 _PARTIAL_CHAIN = 0x80000  # as in Go, any certificate of the CA file ends a chain
 _NO_CHECK_TIME = 0x200000  # the node's clock is one of the things in question
@@ -58,9 +57,6 @@ def _connect(
 
 
 def _request(host: Host, connection: ssl.SSLSocket, server: Endpoint, is_known: bool) -> Greeting:
-    import email.utils  # both are slow to import
-    import http.client
-
     client = http.client.HTTPConnection(server.host, server.port)
     client.sock = connection
     client.request("GET", "/version")
@@ -93,12 +89,10 @@ def _stranger(
 
 
 def _greet(host: Host, config: Kubeconfig, server: Endpoint) -> Greeting:
-    import ssl  # slow to import
-
     authorities = x509.certificates(config.pem(host, "certificate-authority") or b"")
     if not authorities:
         return Greeting()
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = client_context()
     context.check_hostname = False  # a wrong name is no sign of another cluster
     context.verify_flags |= _PARTIAL_CHAIN | _NO_CHECK_TIME
     context.load_verify_locations(cadata=b"".join(authority.raw for authority in authorities))
@@ -115,8 +109,6 @@ def _greet(host: Host, config: Kubeconfig, server: Endpoint) -> Greeting:
 
 @probe("api.greeting", "the release and the clock of the API server {}", record(Greeting))
 def api_greeting(host: Host, server: Endpoint, *, config: Kubeconfig) -> Greeting:
-    import http.client  # slow to import
-
     try:
         return _greet(host, config, server)
     except socket.timeout:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import socket
+import ssl
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from .._errors import CannotTell, TimedOut
 from .._formats.addresses import Endpoint
@@ -14,9 +14,6 @@ from .._host.threads import at_once
 from .clients import tls
 from .clients.tls import Handshake, unverified_context
 from .probe import map_of, probe
-
-if TYPE_CHECKING:
-    import ssl
 
 TIMEOUT = 3
 
@@ -44,8 +41,6 @@ def _attempt(host: Host, endpoint: Endpoint) -> str | None:
 
     Nothing is sent over it.
     """
-    import ssl  # slow to import
-
     context = unverified_context()
     try:
         with host.connect((endpoint.host, endpoint.port), TIMEOUT) as connection:
@@ -76,11 +71,7 @@ def etcd_handshakes(
     pair: Sequence[str],
 ) -> dict[str, Handshake]:
     """By endpoint. `ca` and `pair` are paths, and may be empty."""
-    try:
-        import ssl  # noqa: F401
-    except ImportError:
-        remedy = "Install one with the role nodemend.k8s.python."
-        raise CannotTell("this node's Python has no ssl module", remedy=remedy) from None
+    tls.require_ssl()
     authority = host.read(ca) if ca else None
     credential = b"\n".join(host.read(path) or b"" for path in pair) if pair else None
     answers = dict.fromkeys(map(str, endpoints), Handshake("unreachable", "timed out"))

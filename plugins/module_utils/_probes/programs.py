@@ -31,7 +31,7 @@ def containerd_version(host: Host, *, program: str, reported: Callable[[], str])
 
 @probe("programs.kubelet_version", "the kubelet's version")
 def kubelet_version(
-    host: Host, *, program: str | None, container: str | None, reported: Callable[[], str] = str
+    host: Host, *, program: str | None, container: str | None, reported: Callable[[], str]
 ) -> str:
     """A text that holds it: what the program says, or the tag of a Docker container's image."""
     if container:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import base64
 import contextlib
 import re
+import socket
+import ssl
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from .._errors import CannotTell
@@ -16,14 +17,10 @@ from .._formats import addresses, der, x509
 from .._formats.addresses import Endpoint
 from .._host.base import Host
 from .._host.threads import at_once
-from .clients.tls import unverified_context
+from .clients.tls import client_context, require_ssl, unverified_context
 from .connections import TIMEOUT
 from .names import lookup
 from .probe import probe, record
-
-if TYPE_CHECKING:
-    import socket
-    import ssl
 
 # Go reads the first of these files that exists, and every file in the directories.
 _BUNDLES = (
@@ -146,9 +143,7 @@ def _system_store(host: Host) -> list[str]:
 
 
 def _verifying_context(host: Host, ca_files: Sequence[str]) -> ssl.SSLContext:
-    import ssl
-
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = client_context()
     context.check_hostname = False  # compared by Go's rules, which ignore the common name
     context.verify_flags |= _PARTIAL_CHAIN
     blocks: set[bytes] = set()
@@ -170,8 +165,6 @@ def _certificate(connection: ssl.SSLSocket) -> x509.Certificate:
 
 
 def _secure(plain: socket.socket, context: ssl.SSLContext, name: str) -> ssl.SSLSocket:
-    import ssl
-
     try:
         return context.wrap_socket(plain, server_hostname=name)
     except ssl.SSLCertVerificationError as error:
@@ -237,11 +230,7 @@ def attempt(
 ) -> Attempt:
     """`way` and `trust` stand for the keyword arguments. `ca_files` is None where the runtime
     itself is set not to verify."""
-    try:
-        import ssl  # noqa: F401
-    except ImportError:
-        remedy = "Install one with the role nodemend.k8s.python."
-        raise CannotTell("this node's Python has no ssl module", remedy=remedy) from None
+    require_ssl()
     target, proxy = addresses.endpoint(url), addresses.endpoint(proxy_url, "http")
     if target is None:
         raise CannotTell(f"{url} is not a URL")

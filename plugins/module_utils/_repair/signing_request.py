@@ -12,6 +12,7 @@ from .._formats.addresses import Endpoint
 from .._formats.text import as_list, dig
 from .._host import http
 from .._host.base import Host
+from .._probes.clients.tls import client_context
 
 POLL_SECONDS = 2
 _REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
@@ -25,9 +26,7 @@ class Bootstrap:
 
 
 def _ask(host: Host, bootstrap: Bootstrap, path: str, method: str, body: Any = None) -> Any:
-    import ssl  # slow to import
-
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = client_context()
     try:
         context.load_verify_locations(cadata=bootstrap.authority.decode("ascii", "ignore"))
     except (OSError, ValueError):

@@ -3,6 +3,7 @@
 import base64
 import json
 import socket
+import sys
 import threading
 
 import pytest
@@ -100,3 +101,10 @@ def test_a_node_that_can_start_no_thread_still_connects(monkeypatch):
         address = server.getsockname()
         with LiveHost().connect(address) as connection:
             assert connection.getpeername() == address
+
+
+def test_a_python_without_ssl_is_named(api, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ssl", None)
+
+    with pytest.raises(CannotTell, match="has no ssl module"):
+        api.ask()

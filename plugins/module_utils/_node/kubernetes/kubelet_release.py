@@ -56,14 +56,12 @@ def _reported(node: Node) -> str:
 
 
 def _ask(node: Node, service: str | None) -> str:
-    if service is None:
-        return kubelet_version(node.host, program=None, container=platform(node).kubelet_container)
-    program = next(iter(command_line(node, service)), "")
+    program = next(iter(command_line(node, service)), "") if service else ""
     is_known = posixpath.basename(program) in ("kubelet", platform(node).name)
     return kubelet_version(
         node.host,
         program=program if is_known else None,
-        container=None,
+        container=None if service else platform(node).kubelet_container,
         reported=lambda: _reported(node),
     )
 

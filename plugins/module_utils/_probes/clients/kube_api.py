@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import ssl
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..._errors import CannotTell
 from ..._formats.credentials import Kubeconfig, Membership
@@ -12,9 +13,7 @@ from ..._formats.text import dig
 from ..._host import http
 from ..._host.base import Host
 from ..._host.memory_file import memory_file
-
-if TYPE_CHECKING:
-    import ssl
+from .tls import client_context
 
 TIMEOUT = 3
 
@@ -35,13 +34,11 @@ def _pems(host: Host, config: Kubeconfig) -> _Pems:
 
 
 def _context(config: Kubeconfig, pems: _Pems) -> ssl.SSLContext:
-    import ssl  # slow to import
-
     authority, certificate, key = pems
     if not (authority and ((certificate and key) or config.user.get("token"))):
         problem = "holds no server, CA and client certificate to ask the API with"
         raise NoCredential(f"{config.path} {problem}", config.path)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = client_context()
     try:
         context.load_verify_locations(cadata=authority.decode("ascii", "ignore"))
         if certificate and key:

@@ -3,39 +3,46 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import re
+import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from ..._errors import CannotTell
 from ..._formats import x509
 from ..._host.base import Host
 from ..._host.memory_file import memory_file
-
-if TYPE_CHECKING:
-    import ssl
 
 TIMEOUT = 3
 _PARTIAL_CHAIN = 0x80000  # as in Go, any certificate of the CA file ends a chain
 _VERIFY_CODES = {9: "server_not_yet_valid", 10: "server_expired", 26: "server_usage"}
 
 
+def require_ssl() -> None:
+    """A Python may be built without it."""
+    try:
+        importlib.import_module("ssl")
+    except ImportError:
+        remedy = "Install one with the role nodemend.k8s.python."
+        raise CannotTell("this node's Python has no ssl module", remedy=remedy) from None
+
+
+def client_context() -> ssl.SSLContext:
+    require_ssl()
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
 def unverified_context() -> ssl.SSLContext:
     """Only to learn whether anyone answers. No credential may go over it."""
-    import ssl  # slow to import
-
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = client_context()
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context
 
 
 def _context(authority: bytes | None, pair: bytes | None) -> ssl.SSLContext:
-    import ssl  # slow to import, and few audits get here
-
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = (
-        False  # compared below, so that the answer can list the names that the certificate has
-    )
+    context = client_context()
+    context.check_hostname = False  # compared below, so that the answer can list the names
     context.verify_flags |= _PARTIAL_CHAIN
     with contextlib.suppress(ssl.SSLError):  # Go accepts the short keys of old clusters
         context.set_ciphers("DEFAULT:@SECLEVEL=0")
@@ -76,8 +83,6 @@ def _broken_off(error: OSError, has_pair: bool) -> Handshake:
 def handshake(
     host: Host, name: str, port: int, authority: bytes | None, pair: bytes | None
 ) -> Handshake:
-    import ssl
-
     try:
         context = _context(authority, pair)
     except (OSError, ValueError) as error:

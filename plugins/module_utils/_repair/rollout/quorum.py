@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import ssl
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._errors import CannotTell, Refused, TimedOut
 from ..._formats import addresses, flags, yaml_doc
@@ -16,10 +17,8 @@ from ..._node.node import Node, fact
 from ..._node.platforms.recognition import platform
 from ..._node.system.processes import arguments, named, processes
 from ..._options.settings import named_by
+from ..._probes.clients.tls import client_context
 from ..._probes.processes import is_on_host_network, process_environment
-
-if TYPE_CHECKING:
-    import ssl
 
 TIMEOUT = 10
 _RENEWAL = "control_plane.cert_expiry"
@@ -88,10 +87,8 @@ def local_member(node: Node) -> Member | None:
 
 def _peer_tls(member: Member) -> ssl.SSLContext:
     """What the member itself uses to call its peers."""
-    import ssl  # slow to import
-
     settings = member.settings
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = client_context()
     context.check_hostname = False  # a member's certificate need not name its loopback address
     has_own_pair = settings.get("peer-cert-file") or settings.get("peer-key-file")
     if settings.get("peer-auto-tls", "").lower() in _TRUE and not has_own_pair:
