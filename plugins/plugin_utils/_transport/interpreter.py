@@ -46,7 +46,8 @@ def find(run_on_node: Callable[[str], str], candidates: Sequence[str] = CANDIDAT
 
 def choosing(command: str, candidates: Sequence[str], has_input: bool) -> str:
     """The command with the first usable Python for its placeholder, which spares a round trip."""
-    chosen = command.replace(PLACEHOLDER, '"$nodemend_python"')
+    # Without the braces, the login shell of `sudo -i` would expand it.
+    chosen = command.replace(PLACEHOLDER, '"${nodemend_python}"')
     refusal = f"echo {shlex.quote(json.dumps({'failed': True, 'outcome': NONE_USABLE}))}"
     if has_input:  # Ansible takes a node that does not read it for unreachable
         refusal = f"cat >/dev/null; {refusal}"

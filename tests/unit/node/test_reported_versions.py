@@ -42,6 +42,10 @@ def upgrade(member):
     member.answers["processes.executable"] += " (deleted)"
 
 
+def move_aside(member):
+    member.answers["processes.executable"] += ".old"
+
+
 def restart_unheard(member):
     member.status["conditions"][0]["lastHeartbeatTime"] = ago(150)
 
@@ -58,7 +62,9 @@ def lose_the_api(member):
     member.api_failure = TimedOut("timed out")
 
 
-@pytest.mark.parametrize("change", [upgrade, restart_unheard, share_the_name, stop, lose_the_api])
+@pytest.mark.parametrize(
+    "change", [upgrade, move_aside, restart_unheard, share_the_name, stop, lose_the_api]
+)
 def test_otherwise_the_binary_is_asked(member, change):
     change(member)
     assert release(fresh(member)).text == OF_BINARY

@@ -1,6 +1,7 @@
 """The shell's part in choosing a node's Python."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -25,3 +26,10 @@ def test_without_any_the_input_is_still_read():
         process.stdin.write(b"#" * 2**20)  # more than a pipe holds
         process.stdin.close()
         assert json.load(process.stdout) == {"failed": True, "outcome": interpreter.NONE_USABLE}
+
+
+def test_it_survives_the_login_shell_of_sudo():
+    """`sudo -i` puts a backslash before each special character but the dollar sign."""
+    command = interpreter.choosing(COMMAND, [sys.executable], has_input=True)
+    escaped = re.sub(r"[^\w$-]", r"\\\g<0>", command)
+    assert subprocess.check_output(["bash", "-c", f"sh -c {escaped}"], input=b"print(1)") == b"1\n"

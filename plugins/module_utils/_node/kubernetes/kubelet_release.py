@@ -17,8 +17,8 @@ from ..node import Node, fact
 from ..platforms.recognition import platform
 from ..system.operating_system import boot_id
 from ..system.packages import package_version
+from ..system.processes import runs
 from ..systemd import services
-from ..systemd.binaries import is_replaced
 from ..systemd.environment import command_line, variables
 from .kubelet import kubelet
 from .membership import membership
@@ -44,8 +44,9 @@ def binary(node: Node) -> str | None:
 def _reported(node: Node) -> str:
     """The version in the Node, where a process of the unit's present binary has put it there."""
     with contextlib.suppress(CannotTell), noting_doubts():  # then the binary is asked
+        program = binary(node)
         status = services.status(node, "kubelet")
-        if not (binary(node) and status.running) or is_replaced(node, "kubelet", status.pid):
+        if not (program and status.running and runs(node, status.pid, program)):
             return ""
         report = kubelet_report(node.host, member=membership(node))
         started = node.host.now() - service_age.read(node.host, "kubelet", status=status)

@@ -10,11 +10,11 @@ from ..._errors import CannotTell, NeedsLiveNode
 from ..._formats import flags
 from ..._formats.text import as_list, dig
 from ..._probes.cri import containerd_plugins, runtime_version
-from ..._probes.processes import process_executable
 from ..._probes.programs import containerd_version
 from ..node import Node, fact, read_toml
 from ..system.operating_system import os_name
 from ..system.packages import package_version
+from ..system.processes import runs
 from ..systemd.environment import command_line, variables
 from .containerd_model import CRI_TABLES, IMAGES_TABLE, ContainerdConfig, Layer, Reader, reader_of
 from .runtime import daemon_flags, endpoint, foreign_pid, is_same_socket, own_containerd, runtime
@@ -50,7 +50,7 @@ def _reported(node: Node) -> str:
     if server is None or not server.shares_files:
         return ""
     with contextlib.suppress(CannotTell):  # then the binary is asked
-        if process_executable(node.host, server.pid) == node.host.resolve(program(node)):
+        if runs(node, server.pid, program(node)):
             return runtime_version(node.host, socket=endpoint(node))
     return ""
 

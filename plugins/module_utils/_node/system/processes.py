@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
-from ..._probes.processes import Process, process_arguments, process_start, running_processes
+from ..._probes.processes import (
+    Process,
+    process_arguments,
+    process_executable,
+    process_start,
+    running_processes,
+)
 from ..node import Node, fact
 
 # The processes that watch over one container or one pod, by the starts of their names.
@@ -30,6 +36,11 @@ def containers(node: Node) -> list[Process]:
 
 def arguments(node: Node, pid: int) -> list[str]:
     return process_arguments(node.host, pid)
+
+
+def runs(node: Node, pid: int, program: str) -> bool:
+    """Whether the process was started from the file that is at this path now."""
+    return process_executable(node.host, pid) == node.host.resolve(program)
 
 
 def start_time(node: Node, pid: int) -> float:

@@ -12,7 +12,7 @@ import time
 from ..._errors import CannotTell
 from ..._formats.pod_errors import WORKLOAD
 from ..._node.kubernetes.membership import membership
-from ..._node.kubernetes.pods import failing_pods
+from ..._node.kubernetes.pods import StuckPod, failing_pods
 from ..._node.node import Node
 from ..._probes.clients import kube_api
 from ..._probes.pods import Pod
@@ -24,14 +24,18 @@ _GONE = (404, 409, 422)  # the last two: another pod has taken its name
 
 def retry_stuck_pods(node: Node) -> None:
     """It only saves time, so an API server that refuses or is silent is no error."""
-    deadline = time.monotonic() + MAX_SECONDS
     with contextlib.suppress(CannotTell):
-        for stuck in failing_pods(node):
+        stuck_pods = [stuck.pod for stuck in failing_pods(node) if _may_start_now(stuck)]
+        deadline = time.monotonic() + MAX_SECONDS
+        for pod in stuck_pods:
             if time.monotonic() > deadline:
                 return
-            if stuck.blame != WORKLOAD and stuck.stage != "admission":
-                _annotate(node, stuck.pod, str(time.time()))
-                _annotate(node, stuck.pod, None)
+            _annotate(node, pod, str(time.time()))
+            _annotate(node, pod, None)
+
+
+def _may_start_now(stuck: StuckPod) -> bool:
+    return stuck.blame != WORKLOAD and stuck.stage != "admission"
 
 
 def _annotate(node: Node, pod: Pod, value: str | None) -> None:
