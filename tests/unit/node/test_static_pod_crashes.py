@@ -2,9 +2,11 @@
 
 import pytest
 
+from plugins.module_utils._checks.control_plane.crashes import unknown_flag
 from plugins.module_utils._probes.logs import LogEnd
 from plugins.module_utils._probes.processes import Process
-from tests.support.engine import assert_contract, findings, only, verdict
+from plugins.module_utils._repair.actions.static_pods import RestartStaticPods
+from tests.support.engine import assert_contract, findings, node_of, only, verdict
 from tests.support.recorded import recorded_worker
 from tests.support.trees import text
 
@@ -38,6 +40,19 @@ def test_a_flag_of_insecure_serving_is_removed(tmp_path):
     assert verdict(root, FLAG) == ("fail", "consent")
     assert_contract(root, checks=FLAG, allow=FLAG)
     assert text(root, path_of(API_SERVER)) == manifest(API_SERVER, "--secure-port=6443")
+
+
+@pytest.mark.parametrize(
+    ("more", "restarted"), [([], [[API_SERVER]]), (["--insecure-bind-address=::1"], [])]
+)
+def test_the_repair_waits_for_a_pod_that_has_lost_its_last_such_flag(tmp_path, more, restarted):
+    words = ["--insecure-port=0", *more]
+    root = crashing(tmp_path, API_SERVER, words, "unknown flag: --insecure-port")
+
+    [finding] = unknown_flag.inspect(node_of(root))
+
+    actions = [change for change in finding.fix().changes if isinstance(change, RestartStaticPods)]
+    assert [action.names for action in actions] == restarted
 
 
 @pytest.mark.parametrize(

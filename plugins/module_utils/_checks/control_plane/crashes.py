@@ -16,6 +16,8 @@ from ..._node.platforms.description import Duty
 from ..._node.platforms.recognition import platform
 from ..._node.system.logs import end_of_container_log
 from ..._node.system.processes import named
+from ..._options.rolling import Rolling
+from ..._repair.actions.static_pods import RestartStaticPods
 from ..._repair.changes import Fix, WriteFile
 from ..check import Finding, check
 
@@ -54,7 +56,10 @@ def _without_flag(node: Node, pod: StaticPod, flag: str) -> Fix:
                 raise CannotEdit("its value is a word of its own")
             if flag in flags.parse([str(word)]):
                 text = yaml_doc.remove_entry(text, pod.path, ("spec", "containers", 0, key, index))
-    return Fix([WriteFile(pod.path, text)])
+    if any(other in pod.flags for other in _INSECURE_SERVING if other != flag):
+        return Fix([WriteFile(pod.path, text)])  # it may end on that one next, so nothing waits
+    seconds = Rolling.parse(node.settings.options).gate_timeout
+    return Fix([WriteFile(pod.path, text), RestartStaticPods([pod.name], seconds)])
 
 
 @check(
