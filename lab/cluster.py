@@ -218,6 +218,7 @@ class Cluster:
             events = json.loads(
                 self.kubectl(f"get events --field-selector involvedObject.name={name} -o json")
             )["items"]
-            return next((event["message"] for event in events if text in event["message"]), "")
+            messages = (event.get("message", "") for event in events)
+            return next((message for message in messages if text in message), "")
 
         return wait_for(f"an event of {name} with {text!r}", matching)

@@ -14,9 +14,9 @@ RUNTIME_CLASS = {
 
 
 def test_a_stuck_pod_is_annotated_for_a_moment(cluster, new_worker, ansible):
+    cluster.kubectl("apply -f -", stdin=json.dumps(RUNTIME_CLASS))
     worker = new_worker("hurried")
     worker.write("/etc/cni/net.d/00-old.conflist", json.dumps(STALE))
-    cluster.kubectl("apply -f -", stdin=json.dumps(RUNTIME_CLASS))
     cluster.start_pod("hurried", worker, runtimeClassName="unserved")  # it stays stuck
     cluster.wait_for_event("hurried", 'no runtime for "unserved"')
     version = cluster.get("namespaces/default/pods/hurried")["metadata"]["resourceVersion"]
